@@ -1,0 +1,1 @@
+"""A versioned template and JSON data in, exactly one signed archival PDF out, with the proof."""

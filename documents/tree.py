@@ -1,0 +1,164 @@
+"""A document as blocks of plain text: what a template makes of its data, and all that layout knows.
+
+Nothing here is parsed again, so data that reaches a `Span` can only ever be text. Lengths are points.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+Align = Literal["left", "center", "right"]
+Colour = tuple[float, float, float]
+"""Red, green and blue, from 0 to 1."""
+
+
+class Style(NamedTuple):
+    bold: bool = False
+    italic: bool = False
+    small: bool = False
+    link: str | None = None
+
+
+class Span(NamedTuple):
+    """Text in one style. A newline in it is a line break."""
+
+    text: str
+    style: Style = Style()
+
+
+Text = Sequence[Span]
+
+
+@dataclass(slots=True)
+class Paragraph:
+    text: Text
+    align: Align | None = None
+    """None follows the direction of the text."""
+
+
+@dataclass(slots=True)
+class Heading:
+    level: int
+    text: Text
+    align: Align | None = None
+
+
+@dataclass(slots=True)
+class Item:
+    marker: str
+    """As printed: a bullet, `3.` or `3.1`."""
+    blocks: "list[Block]"
+
+
+@dataclass(slots=True)
+class List:
+    items: list[Item]
+    ordered: bool
+
+
+@dataclass(slots=True)
+class Quote:
+    blocks: "list[Block]"
+
+
+@dataclass(slots=True)
+class Rule:
+    pass
+
+
+@dataclass(slots=True)
+class Image:
+    path: str
+    """A PNG, JPEG or SVG among the template's files."""
+    alt: str
+    width: float | None = None
+    align: Align | None = None
+
+
+@dataclass(slots=True)
+class Table:
+    header: list[Text]
+    rows: list[list[Text]]
+    aligns: list[Align | None]
+    widths: list[float] | None = None
+    """Relative widths set by the author; None fits the columns to their content."""
+
+
+@dataclass(slots=True)
+class Columns:
+    """Blocks side by side."""
+
+    columns: "list[list[Block]]"
+    widths: list[float] | None = None
+
+
+@dataclass(slots=True)
+class Signature:
+    """A signature field and its caption."""
+
+    name: str
+    caption: Text
+
+
+@dataclass(slots=True)
+class Keep:
+    """Blocks that stay on one page if they fit on one."""
+
+    blocks: "list[Block]"
+
+
+@dataclass(slots=True)
+class PageBreak:
+    pass
+
+
+Block = Paragraph | Heading | List | Quote | Rule | Image | Table | Columns | Signature | Keep | PageBreak
+
+Running = Callable[[int, int], Text]
+"""A header or footer, given the page's number and the count of pages."""
+
+
+@dataclass(slots=True)
+class Document:
+    title: str
+    blocks: list[Block]
+    header: Running | None = None
+    footer: Running | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class FontFiles:
+    """Paths among the template's files. A character goes to the first font that has it."""
+
+    regular: Sequence[str]
+    bold: Sequence[str]
+    italic: Sequence[str]
+    bold_italic: Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """Colours, sizes and spacing."""
+
+    font_size: float = 10.0
+    line_height: float = 1.4
+    paragraph_gap: float = 7.0
+    heading_sizes: tuple[float, ...] = (19.0, 13.0, 11.0, 10.0, 10.0, 10.0)
+    text_colour: Colour = (0.10, 0.11, 0.13)
+    accent_colour: Colour = (0.11, 0.23, 0.37)
+    muted_colour: Colour = (0.36, 0.39, 0.43)
+    rule_colour: Colour = (0.79, 0.82, 0.85)
+    shade_colour: Colour = (0.94, 0.95, 0.97)
+
+
+@dataclass(frozen=True, slots=True)
+class Design:
+    """What every document of one template version shares."""
+
+    language: str
+    page_size: tuple[float, float]
+    margins: tuple[float, float, float, float]
+    """Top, right, bottom, left."""
+    fonts: FontFiles
+    files: Mapping[str, bytes]
+    look: Look = field(default_factory=Look)

@@ -1,0 +1,1 @@
+"""Requests, results and errors: the plain values that every other part exchanges."""

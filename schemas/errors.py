@@ -1,0 +1,135 @@
+"""Every error that a user can meet. A class's name is its public code.
+
+The family decides the retry policy, the exit code and the HTTP status. A message names the file,
+field or line and the remedy, and never holds contract data.
+"""
+
+from typing import ClassVar
+
+
+class EngrossError(Exception):
+    """An error whose message is safe to show, log and store."""
+
+    exit_code: ClassVar[int] = 1
+    http_status: ClassVar[int] = 500
+    retryable: ClassVar[bool] = False
+
+    def __init__(self, message: str, problems: list[tuple[str, str]] | None = None) -> None:
+        """`problems` pairs each place (a field path, or file and line) with what is wrong there."""
+        super().__init__(message, problems)
+        self.summary = message
+        self.problems = problems or []
+
+    def __str__(self) -> str:
+        return "\n".join([self.summary, *(f"  {place}: {fault}" for place, fault in self.problems)])
+
+    @property
+    def code(self) -> str:
+        return type(self).__name__
+
+    @staticmethod
+    def from_code(code: str, message: str) -> "EngrossError":
+        """Rebuild an error that crossed a process or was read from a job record."""
+        classes: list[type[EngrossError]] = [EngrossError]
+        for kind in classes:
+            if kind.__name__ == code:
+                return kind(message)
+            classes += kind.__subclasses__()
+        return InternalError(message)
+
+
+class BadInput(EngrossError):
+    """The caller has something to correct."""
+
+    exit_code = 2
+    http_status = 422
+
+
+class InvalidRequest(BadInput):
+    """The request or its data is malformed, fails the schema or lacks a value that is printed."""
+
+
+class InvalidTemplate(BadInput):
+    """A template's file has a mistake."""
+
+
+class InvalidSettings(BadInput):
+    """A setting is missing, malformed or at odds with another."""
+
+
+class InvalidSigningKey(BadInput):
+    """The signing key cannot be opened, or its certificate is unfit to sign with."""
+
+
+class LimitExceeded(BadInput):
+    """The input is past a stated limit of size, nesting, pages, time or memory."""
+
+    http_status = 413
+
+
+class NotFound(BadInput):
+    """No such school, template, version or job."""
+
+    http_status = 404
+
+
+class NotAllowed(BadInput):
+    """A rule of the school, or the state of the job, forbids the change."""
+
+    http_status = 409
+
+
+class KeyConflict(EngrossError):
+    """The key already belongs to another request."""
+
+    exit_code = 3
+    http_status = 409
+
+
+class Failure(EngrossError):
+    """The work cannot be done correctly, and trying again will not help."""
+
+    http_status = 422
+
+
+class MissingGlyph(Failure):
+    """No pinned font has a character of the text."""
+
+
+class LayoutFault(Failure):
+    """Something would be lost from the page."""
+
+
+class ContentLost(Failure):
+    """Stored bytes are gone, or no longer have the digest that was recorded."""
+
+    http_status = 500
+
+
+class VerificationFailed(Failure):
+    """A PDF, bundle or audit chain is not intact, or not trusted."""
+
+
+class Cancelled(Failure):
+    """The job was cancelled, or a later request or run took its place."""
+
+
+class Transient(EngrossError):
+    """Trying again may help."""
+
+    retryable = True
+
+
+class Unavailable(Transient):
+    """Temporal, the database, the blob store or a signing service cannot be reached."""
+
+    exit_code = 4
+    http_status = 503
+
+
+class TimedOut(Transient):
+    """A step ran out of time, or its worker was lost."""
+
+
+class InternalError(Transient):
+    """A fault in engross itself, or a crashed child process."""
