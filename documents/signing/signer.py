@@ -1,0 +1,207 @@
+"""Signing a rendered contract."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from io import BytesIO
+from pathlib import Path
+from typing import Any, get_args
+from urllib.parse import urlsplit
+
+import aiohttp
+from asn1crypto import x509 as asn1
+from cryptography import x509
+from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
+from pyhanko.pdf_utils.misc import PdfError
+from pyhanko.sign import signers
+from pyhanko.sign.fields import MDPPerm, SigSeedSubFilter, enumerate_sig_fields
+from pyhanko.sign.signers.constants import ESIC_EXTENSION_1
+from pyhanko.stamp import NoOpStampStyle
+from pyhanko_certvalidator.registry import SimpleCertificateStore
+
+from engross.documents.signing import development
+from engross.documents.signing.certificates import der, identity_of
+from engross.documents.signing.credential import Credential
+from engross.documents.signing.hanko import SCHOOL_FIELD, complete
+from engross.documents.signing.key_files import certificates_in, open_key_file
+from engross.documents.signing.key_tokens import open_token_key
+from engross.documents.signing.services import TimestampService, gather_revocation_data
+from engross.schemas.errors import InvalidRequest, InvalidSettings, LayoutFault
+from engross.schemas.evidence import Level
+
+# Room in the file for the signature, beyond its certificates.
+SIGNATURE_BYTES = 2 * 1024
+TIMESTAMP_BYTES = 12 * 1024
+
+_CERTIFICATION = signers.PdfSignatureMetadata(
+    field_name=SCHOOL_FIELD,
+    md_algorithm="sha256",
+    subfilter=SigSeedSubFilter.PADES,
+    certify=True,
+    docmdp_permissions=MDPPerm.FILL_FORMS,
+    signer_key_usage=set(),  # The credential has checked it.
+)
+
+
+class PadesSigner:
+    """Signs with one loaded key, at one level. Safe to share between threads."""
+
+    def __init__(
+        self,
+        credential: Credential,
+        level: str = "B-B",
+        timestamp_url: str | None = None,
+        authorities: Sequence[x509.Certificate] = (),
+    ) -> None:
+        _check_level(level, timestamp_url)
+        leaf = credential.chain[0]
+        self.level = level
+        self.identity = identity_of(leaf)
+        self.certificates = [der(certificate) for certificate in credential.chain]
+        self.expires = leaf.not_valid_after_utc
+        self.is_development = leaf.subject == development.SUBJECT
+        self._credential = credential
+        self._timestamp_url = None if level == "B-B" else timestamp_url
+        self._authorities = [der(certificate) for certificate in authorities]
+        self._per_thread = threading.local()
+
+    def sign(self, pdf: bytes) -> bytes:
+        """Certify the PDF in its field `school`. The result starts with `pdf`; other fields stay signable."""
+        now = datetime.now(UTC)
+        self._credential.check_fit(now)
+        update, _widget = _open_for_signing(pdf)
+        if self._timestamp_url is None:
+            return complete(self._certify(update, _CERTIFICATION))
+        return complete(self._certify_with_services(update, self._timestamp_url))
+
+    def sign_bytes(self, message: bytes) -> bytes:
+        """A plain signature over `message`, which `certificates.has_signed` checks."""
+        self._credential.check_fit(datetime.now(UTC))
+        return self._credential.sign(message)
+
+    async def _certify_with_services(self, update: IncrementalPdfFileWriter, timestamp_url: str) -> bytes:
+        async with aiohttp.ClientSession() as session:
+            timestamps = TimestampService(timestamp_url, session)
+            if self.level == "B-T":
+                return await self._certify(update, _CERTIFICATION, timestamps)
+            context = await gather_revocation_data(
+                self._credential.source,
+                _parsed(self.certificates),
+                _parsed(self._authorities),
+                timestamps,
+                session,
+            )
+            long_term = replace(
+                _CERTIFICATION,
+                validation_context=context,
+                embed_validation_info=True,
+                use_pades_lta=self.level == "B-LTA",
+            )
+            return await self._certify(update, long_term, timestamps)
+
+    async def _certify(
+        self,
+        update: IncrementalPdfFileWriter,
+        metadata: signers.PdfSignatureMetadata,
+        timestamps: TimestampService | None = None,
+    ) -> bytes:
+        # asn1crypto parses lazily and without locks, so threads must not share its objects.
+        if not hasattr(self._per_thread, "key"):
+            self._per_thread.key = _LoadedKey(self._credential)
+        room = SIGNATURE_BYTES + sum(map(len, self.certificates)) + (TIMESTAMP_BYTES if timestamps else 0)
+        signer = _ArchivalSigner(
+            metadata, self._per_thread.key, timestamper=timestamps, stamp_style=NoOpStampStyle()
+        )
+        signed: BytesIO = await signer.async_sign_pdf(
+            update, existing_fields_only=True, bytes_reserved=2 * room, in_place=True
+        )
+        return signed.getvalue()
+
+
+class Pkcs12Signer(PadesSigner):
+    """Signs at level B-B with the key of a `.p12` or `.pfx` file. `open_signer` offers the rest."""
+
+    def __init__(self, path: str | Path, password: str | None = None) -> None:
+        super().__init__(open_key_file(path, password, []))
+
+
+def open_signer(
+    key: str | Path,
+    password: str | None = None,
+    *,
+    certificate: str | Path | None = None,
+    level: str = "B-B",
+    timestamp_url: str | None = None,
+    authorities: str | Path | None = None,
+) -> PadesSigner:
+    """Open a PKCS#12 file, a PEM file or a `pkcs11:` URI, whose PIN is the password.
+
+    `certificate` is a file with the key's certificate or issuers, where they are not with the key.
+    `authorities` is a file with the timestamp service's issuers, for B-LT and B-LTA with a service
+    that does not send its root.
+    """
+    extra = certificates_in(certificate)
+    if str(key).lower().startswith("pkcs11:"):
+        credential = open_token_key(str(key), password, extra)
+    else:
+        credential = open_key_file(key, password, extra)
+    return PadesSigner(credential, level, timestamp_url, certificates_in(authorities))
+
+
+class _LoadedKey(signers.Signer):
+    """pyHanko's own signer parses the private key again for every document."""
+
+    def __init__(self, credential: Credential) -> None:
+        leaf, *issuers = _parsed([der(certificate) for certificate in credential.chain])
+        super().__init__(signing_cert=leaf, cert_registry=SimpleCertificateStore.from_certs(issuers))
+        self._sign = credential.sign
+
+    async def async_sign_raw(self, data: bytes, digest_algorithm: str, dry_run: bool = False) -> bytes:
+        return self._sign(data)
+
+
+class _ArchivalSigner(signers.PdfSigner):
+    def register_extensions(self, pdf_out: Any, *, md_algorithm: str) -> None:
+        """For an elliptic-curve key pyHanko would declare PDF 2.0, but PDF/A-2 rests on 1.7."""
+        pdf_out.register_extension(ESIC_EXTENSION_1)
+
+
+class _SignatureUpdate(IncrementalPdfFileWriter):
+    def _update_meta(self) -> None:
+        """Leave the metadata as rendered, where pyHanko would rewrite it to name itself."""
+
+
+def _open_for_signing(pdf: bytes) -> tuple[IncrementalPdfFileWriter, Any]:
+    try:
+        update = _SignatureUpdate(BytesIO(pdf))
+        fields = {name: (value, field) for name, value, field in enumerate_sig_fields(update)}
+    except (PdfError, ValueError, LookupError):
+        raise InvalidRequest("The file to sign is not a sound PDF. Sign what `render` returned.") from None
+    if SCHOOL_FIELD not in fields:
+        raise LayoutFault(
+            f'The document has no signature field "{SCHOOL_FIELD}". '
+            f'Add {{% signature "{SCHOOL_FIELD}" %}}…{{% endsignature %}} to the template.'
+        )
+    if any(value is not None for value, _ in fields.values()):
+        raise InvalidRequest("The PDF is already signed. The school signs first, and once.")
+    return update, fields[SCHOOL_FIELD][1].get_object()
+
+
+def _parsed(certificates: list[bytes]) -> list[asn1.Certificate]:
+    return [asn1.Certificate.load(certificate) for certificate in certificates]
+
+
+def _check_level(level: str, timestamp_url: str | None) -> None:
+    if level not in get_args(Level):
+        raise InvalidSettings(f"{level!r} is not a signature level. Use one of {', '.join(get_args(Level))}.")
+    if level != "B-B" and not _is_web_address(timestamp_url or ""):
+        raise InvalidSettings(f"Level {level} needs a timestamp service. Give its http:// or https:// URL.")
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return False
+    return parts.scheme in ("http", "https") and bool(parts.hostname)

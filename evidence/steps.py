@@ -1,0 +1,31 @@
+"""Running checks as numbered steps."""
+
+from collections.abc import Callable, Mapping
+
+from engross.schemas.errors import VerificationFailed
+from engross.schemas.evidence import Step
+
+Check = Callable[[], str]
+"""Says in a sentence what it found to hold, or raises `VerificationFailed`."""
+
+
+def run_steps(checks: Mapping[str, Check]) -> list[Step]:
+    steps: list[Step] = []
+    for number, (name, check) in enumerate(checks.items(), 1):
+        step = Step(number=number, name=name, outcome="not reached", detail="An earlier step failed.")
+        if not steps or steps[-1].outcome == "passed":
+            try:
+                step.outcome, step.detail = "passed", check()
+            except VerificationFailed as failure:
+                step.outcome, step.detail = "failed", str(failure)
+            except Exception:
+                # Parsers meet damaged PDF, ASN.1 and ZIP with every kind of exception there is.
+                step.outcome, step.detail = "failed", "What this step checks is too damaged to read."
+        # Names come from the file, and must not be able to forge a line of the report.
+        step.detail = printable(step.detail)
+        steps.append(step)
+    return steps
+
+
+def printable(text: str) -> str:
+    return "".join(each if each.isprintable() or each in "\u200c\u200d" else "\ufffd" for each in text)
