@@ -7,8 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from engross.documents.build import renderer_build
     from engross.documents.measuring import Measurement, measure
-    from engross.documents.rendering import render, renderer_build
+    from engross.documents.rendering import render
     from engross.documents.signing import Pkcs12Signer
     from engross.documents.template import Template
 
@@ -20,7 +21,7 @@ _MODULES = {
     "Template": "template",
     "measure": "measuring",
     "render": "rendering",
-    "renderer_build": "rendering",
+    "renderer_build": "build",
 }
 
 

@@ -1,0 +1,46 @@
+"""The name of the code that turns a template version and data into bytes."""
+
+import unicodedata
+import zlib
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from engross.documents.content import digests_of, version_of
+from engross.schemas.digests import short
+
+LIBRARIES = (
+    "babel",
+    "fonttools",
+    "jinja2",
+    "markdown-it-py",
+    "num2words",
+    "pillow",
+    "reportlab",
+    "svglib",
+    "tzdata",
+    "uharfbuzz",
+)
+"""Those that shape the bytes of an unsigned PDF."""
+
+_PACKAGE = Path(__file__).parents[1]
+_SOURCES = ("documents/**/*.py", "documents/**/*.icc", "schemas/data.py")
+_READ_ONLY = ("documents/signing", "documents/measuring", "documents/verifying")
+
+
+@cache
+def renderer_build() -> str:
+    """Such as `engross-0.1.0+3f9a61c07be2`: the release, and a digest of its renderer and libraries."""
+    parts = {f"library/{name}": version(name).encode() for name in LIBRARIES}
+    parts["python/unicode"] = unicodedata.unidata_version.encode()
+    parts["python/zlib"] = zlib.ZLIB_RUNTIME_VERSION.encode()
+    return f"engross-{version('engross')}+{short(version_of(digests_of(parts | renderer_sources())))}"
+
+
+def renderer_sources() -> dict[str, bytes]:
+    paths = {path.relative_to(_PACKAGE).as_posix(): path for glob in _SOURCES for path in _PACKAGE.glob(glob)}
+    return {
+        name: path.read_bytes().replace(b"\r\n", b"\n")
+        for name, path in paths.items()
+        if not name.startswith(_READ_ONLY)
+    }

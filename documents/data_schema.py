@@ -1,0 +1,182 @@
+"""A template's JSON Schema, compiled once: it fills in defaults, reads numeric strings and validates."""
+
+import json
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import cached_property, reduce
+from itertools import islice
+from typing import Any
+from urllib.parse import unquote
+
+import jsonschema_rs
+
+from engross.documents.content import SCHEMA
+from engross.documents.schema_problems import problems_of
+from engross.schemas.data import MAX_DIGITS, Data, field_path, normalize, parse
+from engross.schemas.errors import BadInput, InvalidRequest, InvalidTemplate
+
+MAX_PROBLEMS = 100
+
+_NUMERIC = re.compile(rf"\s*[+-]?[0-9]{{1,{MAX_DIGITS}}}(\.[0-9]{{1,{MAX_DIGITS}}})?\s*")
+
+
+def number_in(text: str) -> Decimal | None:
+    """The number that a string spells plainly. `1,250` is ambiguous, and so is none."""
+    if not _NUMERIC.fullmatch(text):
+        return None
+    number: Decimal = normalize({"number": Decimal(text)})["number"]
+    return number
+
+
+class DataSchema:
+    def __init__(self, schema_json: bytes) -> None:
+        try:
+            self.schema = parse(schema_json, SCHEMA)
+            self._validator = jsonschema_rs.validator_for(
+                json.loads(schema_json, parse_float=Decimal),
+                formats={"gstin": _is_gstin},
+                validate_formats=True,
+                offline=True,
+                pattern_options=jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000),
+            )
+        except BadInput as error:
+            raise InvalidTemplate(error.summary, error.problems) from None
+        except jsonschema_rs.ValidationError as error:
+            raise InvalidTemplate(
+                f"{SCHEMA} is not a usable JSON Schema. Correct it, and keep every $ref inside the file.",
+                [(field_path(error.instance_path), error.message)],
+            ) from None
+        self._shape = _Shapes(self.schema).of([(self.schema, True)])
+
+    def apply(self, data: Data) -> Data:
+        """Data in normal form as the template sees it, or every way in which it fails the schema."""
+        prepared: Data = self._shape.prepare(data)
+        if self._validator.is_valid(prepared):
+            return prepared
+        found = (p for error in self._validator.iter_errors(prepared) for p in problems_of(error))
+        problems = list(islice(found, MAX_PROBLEMS + 1))
+        which = f"the first {MAX_PROBLEMS} problems" if len(problems) > MAX_PROBLEMS else "these fields"
+        raise InvalidRequest(
+            f"The data does not fit the template's schema. Correct {which} and try again:",
+            list(dict.fromkeys(problems[:MAX_PROBLEMS])),
+        )
+
+
+def _is_gstin(text: str) -> bool:
+    from stdnum.in_ import gstin  # Few schemas need it, and every client imports this module.
+
+    return bool(gstin.is_valid(text)) and text == gstin.compact(text)
+
+
+_Part = tuple[Any, bool]
+"""A subschema, and whether it certainly applies. Only then do its defaults count."""
+
+
+class _Shapes:
+    """Hands out one shape for each set of subschemas, so that a recursive schema stays finite."""
+
+    def __init__(self, root: Data) -> None:
+        self._root = root
+        self._known: dict[tuple[tuple[int, bool], ...], _Shape] = {}
+
+    def of(self, parts: list[_Part]) -> "_Shape":
+        found: dict[tuple[int, bool], _Part] = {}
+        pending = list(parts)
+        for schema, certain in pending:
+            if isinstance(schema, dict) and (id(schema), certain) not in found:
+                found[id(schema), certain] = (schema, certain)
+                pending += [(inner, certain and always) for inner, always in self._applied_by(schema)]
+        return self._known.setdefault(tuple(found), _Shape(self, list(found.values())))
+
+    def _applied_by(self, schema: Data) -> Iterator[_Part]:
+        if reference := schema.get("$ref"):
+            yield self._target_of(reference), True
+        yield from ((inner, True) for inner in schema.get("allOf", ()))
+        for keyword in ("anyOf", "oneOf"):
+            choices = [inner for inner in schema.get(keyword, ()) if inner != {"type": "null"}]
+            yield from ((inner, len(choices) == 1) for inner in choices)
+        yield from ((schema.get(keyword), False) for keyword in ("then", "else"))
+
+    def _target_of(self, reference: str) -> object:
+        if reference != "#" and not reference.startswith("#/"):
+            return None
+        steps = (unquote(step).replace("~1", "/").replace("~0", "~") for step in reference.split("/")[1:])
+        try:
+            return reduce(lambda at, step: at[int(step) if isinstance(at, list) else step], steps, self._root)  # type: ignore[index]
+        except (LookupError, TypeError, ValueError):
+            return None  # The pointer is relative to a nested $id. Validation still follows it.
+
+
+class _Shape:
+    """What the schema says of one place in the data, as far as defaults and numbers go."""
+
+    def __init__(self, shapes: _Shapes, parts: list[_Part]) -> None:
+        self._shapes, self._parts = shapes, parts
+        declared = [schema.get("type", ()) for schema, _ in parts]
+        types = {name for names in declared for name in ([names] if isinstance(names, str) else names)}
+        self._is_number = "string" not in types and bool(types & {"number", "integer"})
+        self._is_plain = not parts or types == {"string"} or types == {"boolean"}
+
+    def prepare(self, value: Any) -> Any:
+        if type(value) is dict:
+            return self._prepare_object(value)
+        if type(value) is list:
+            leading, rest = self._items
+            prepared = [shape.prepare(item) for shape, item in zip(leading, value, strict=False)]
+            return prepared + [rest.prepare(item) for item in value[len(leading) :]]
+        if type(value) is str and self._is_number and (number := number_in(value)) is not None:
+            return number
+        return value
+
+    def _prepare_object(self, fields: Data) -> Data:
+        prepared = {**fields}
+        if not self._defaults.keys() <= fields.keys():
+            prepared = dict(sorted({**self._defaults, **fields}.items()))
+        properties = self._properties
+        for name, value in prepared.items():
+            shape = properties.get(name) or self._undeclared(name)
+            if not shape._is_plain and type(value) is not Decimal:
+                prepared[name] = shape.prepare(value)
+        return prepared
+
+    @cached_property
+    def _properties(self) -> "dict[str, _Shape]":
+        names = {name: None for schema, _ in self._parts for name in schema.get("properties", ())}
+        return {
+            name: self._shapes.of([(s.get("properties", {}).get(name), sure) for s, sure in self._parts])
+            for name in names
+        }
+
+    def _undeclared(self, name: str) -> "_Shape":
+        return next((shape for pattern, shape in self._patterns if pattern.is_valid(name)), self._additional)
+
+    @cached_property
+    def _patterns(self) -> "list[tuple[jsonschema_rs.Validator, _Shape]]":
+        return [
+            (jsonschema_rs.validator_for({"pattern": pattern}), self._shapes.of([(inner, certain)]))
+            for schema, certain in self._parts
+            for pattern, inner in schema.get("patternProperties", {}).items()
+        ]
+
+    @cached_property
+    def _additional(self) -> "_Shape":
+        return self._shapes.of([(s.get("additionalProperties"), sure) for s, sure in self._parts])
+
+    @cached_property
+    def _items(self) -> "tuple[list[_Shape], _Shape]":
+        leading = next(
+            ([(item, sure) for item in s["prefixItems"]] for s, sure in self._parts if "prefixItems" in s), []
+        )
+        rest = self._shapes.of([(schema.get("items"), certain) for schema, certain in self._parts])
+        return [self._shapes.of([part]) for part in leading], rest
+
+    @cached_property
+    def _defaults(self) -> Data:
+        """The nearest default wins: one beside a `$ref` comes before its target's."""
+        return {
+            name: schema["default"]
+            for name, shape in self._properties.items()
+            for schema, certain in reversed(shape._parts)
+            if certain and "default" in schema
+        }
