@@ -162,3 +162,5 @@ class Design:
     fonts: FontFiles
     files: Mapping[str, bytes]
     look: Look = field(default_factory=Look)
+    timezone: str | None = None
+    """An IANA name. Signature fields carry it, so that a signature shows the local date."""

@@ -1,5 +1,6 @@
 """The files that ship with engross: the built-in fonts and the colour profile."""
 
+from dataclasses import astuple
 from functools import cache
 from importlib.resources import files
 
@@ -24,6 +25,12 @@ BUILTIN_FONTS = FontFiles(
     italic=_chain("Italic", "Regular"),
     bold_italic=_chain("BoldItalic", "Bold"),
 )
+
+
+def builtin_font_paths() -> list[str]:
+    """Every built-in font, in a fixed order."""
+    names = dict.fromkeys(name for chain in astuple(BUILTIN_FONTS) for name in chain)
+    return [str(files(__name__) / "fonts" / name) for name in names]
 
 
 @cache

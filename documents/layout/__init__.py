@@ -1,0 +1,1 @@
+"""From blocks to pages of placed marks. Nothing here knows PDF."""

@@ -1,0 +1,214 @@
+"""Blocks, one below the other, as strips."""
+
+from collections.abc import Sequence
+from itertools import accumulate, groupby
+
+from engross.documents import tree
+from engross.documents.layout.frame import SLACK_BEFORE, Frame
+from engross.documents.layout.strips import (
+    Field,
+    Fill,
+    Hold,
+    Mark,
+    Picture,
+    Strip,
+    Tag,
+    Words,
+    hold,
+    keep_together,
+    side_by_side,
+    stacked,
+)
+from engross.documents.layout.tables import table_strips
+from engross.schemas.errors import InvalidTemplate
+
+SIGNATURE_WIDTH, SIGNATURE_HEIGHT = 190.0, 56.0
+
+_GUTTER = 18.0
+_HAIRLINE = 0.6
+_HEADING_LEADING = 1.25
+
+
+class Flow:
+    """Lays out one document."""
+
+    def __init__(self) -> None:
+        self.strips: list[Strip] = []
+        self._gap = 0.0
+        self._starts_page = False
+        self._open_headings: list[int] = []
+        self._signatures: set[str] = set()
+
+    def add(self, blocks: Sequence[tree.Block], frame: Frame, parent: Tag) -> None:
+        for signing, group in groupby(blocks, lambda block: isinstance(block, tree.Signature)):
+            if signing:
+                self._signature_row([b for b in group if isinstance(b, tree.Signature)], frame, parent)
+            else:
+                for block in group:
+                    self._block(block, frame, parent)
+
+    def _block(self, block: tree.Block, frame: Frame, parent: Tag) -> None:
+        gap = frame.look.paragraph_gap
+        match block:
+            case tree.Paragraph():
+                self._paragraph(block, frame, parent)
+            case tree.Heading():
+                self._heading(block, frame, parent)
+            case tree.List():
+                self._list(block, frame, parent)
+            case tree.Table():
+                self._emit(table_strips(block, frame, parent), gap * 1.2, gap * 1.5)
+            case tree.Quote():
+                self._quote(block, frame, parent)
+            case tree.Rule():
+                rule = Fill(frame.x, 0, frame.width, _HAIRLINE, frame.look.rule_colour)
+                self._emit([Strip(_HAIRLINE, [rule])], gap * 1.2, gap * 1.2)
+            case tree.Image():
+                self._image(block, frame, parent)
+            case tree.Columns():
+                self._columns(block, frame, parent)
+            case tree.Keep():
+                start = len(self.strips)
+                self.add(block.blocks, frame, parent)
+                keep_together(self.strips[start:], frame.room)
+            case tree.PageBreak():
+                self._starts_page = True
+
+    def _emit(self, strips: list[Strip], before: float, after: float) -> None:
+        """Of the gaps that two neighbours ask for, the larger is used."""
+        if strips:
+            strips[0].gap = max(self._gap, before)
+            strips[0].starts_page = self._starts_page
+            self.strips += strips
+            self._gap, self._starts_page = after, False
+
+    def _paragraph(self, block: tree.Paragraph, frame: Frame, parent: Tag) -> None:
+        look = frame.look
+        passage = frame.composer.passage(block.text, look.font_size)
+        if passage.width:
+            tag = parent.add("P")
+            lines = frame.lines(passage, look.font_size, look.line_height, look.text_colour, block.align, tag)
+            self._emit(lines, 0, look.paragraph_gap)
+
+    def _heading(self, block: tree.Heading, frame: Frame, parent: Tag) -> None:
+        look = frame.look
+        size = look.heading_sizes[block.level - 1]
+        passage = frame.composer.passage(block.text, size, bold=True)
+        if not passage.width:
+            return
+        # PDF/UA allows no skipped level, so a heading is tagged by its depth among those above it.
+        self._open_headings = [*(level for level in self._open_headings if level < block.level), block.level]
+        tag = parent.add(f"H{len(self._open_headings)}")
+        lines = frame.lines(passage, size, _HEADING_LEADING, look.accent_colour, block.align, tag)
+        hold(lines, Hold.FIRM)
+        self._emit(lines, look.paragraph_gap + size * 0.55, look.paragraph_gap * size / 18)
+
+    def _list(self, block: tree.List, frame: Frame, parent: Tag) -> None:
+        if not block.items:
+            return
+        look = frame.look
+        size = look.font_size
+        markers = [frame.composer.passage([tree.Span(item.marker)], size) for item in block.items]
+        marker_width = max(marker.width for marker in markers)
+        indent = max(marker_width + size * 0.6, size * 1.5)
+        margin, body = frame.part(0, marker_width), frame.part(indent, frame.width - indent)
+        tag = parent.add("OL" if block.ordered else "UL")
+        for item, marker in zip(block.items, markers, strict=True):
+            if item is not block.items[0] or parent.role == "LBody":
+                self._gap *= 0.5
+            item_tag = tag.add("LI")
+            label = margin.lines(
+                marker, size, look.line_height, look.text_colour, frame.start, item_tag.add("Lbl")
+            )
+            start = len(self.strips)
+            self.add(item.blocks, body, item_tag.add("LBody"))
+            if len(self.strips) == start:
+                self._emit(label, 0, look.paragraph_gap)
+            elif label:
+                _put_beside(self.strips[start], label[0])
+
+    def _quote(self, block: tree.Quote, frame: Frame, parent: Tag) -> None:
+        indent, bar = frame.look.font_size * 1.3, 2.0
+        start = len(self.strips)
+        self.add(block.blocks, frame.part(indent, frame.width - indent), parent.add("BlockQuote"))
+        for index, strip in enumerate(self.strips[start:]):
+            gap = strip.gap if index else 0
+            strip.marks.append(
+                Fill(frame.left_of(0, bar), -gap, bar, gap + strip.height, frame.look.rule_colour)
+            )
+
+    def _image(self, block: tree.Image, frame: Frame, parent: Tag) -> None:
+        bitmap = frame.bitmap(block.path)
+        aspect = bitmap.height / bitmap.width
+        # Some of the page is left for a heading.
+        width = min(block.width or bitmap.natural_width, frame.width, frame.room * 0.9 / aspect)
+        x = frame.x + (frame.width - width) * SLACK_BEFORE[block.align or frame.start]
+        picture = Picture(x, 0, width, width * aspect, bitmap, block.alt, parent.add("Figure"))
+        self._emit([Strip(picture.height, [picture])], 0, frame.look.paragraph_gap)
+
+    def _columns(self, block: tree.Columns, frame: Frame, parent: Tag) -> None:
+        shares = block.widths or [1.0] * len(block.columns)
+        widths = [(frame.width - _GUTTER * (len(shares) - 1)) * share / sum(shares) for share in shares]
+        offsets = accumulate((width + _GUTTER for width in widths), initial=0.0)
+        outside = self.strips, self._gap, self._starts_page
+        columns = []
+        for blocks, width, offset in zip(block.columns, widths, offsets, strict=False):
+            self.strips, self._gap, self._starts_page = [], 0.0, False
+            self.add(blocks, frame.part(offset, width), parent.add("Div"))
+            if self._starts_page or any(strip.starts_page for strip in self.strips):
+                raise InvalidTemplate("A page break cannot be inside columns. Put it before or after them.")
+            columns.append(self.strips)
+        self.strips, self._gap, self._starts_page = outside
+        strips = side_by_side(columns, frame.room)
+        gap = max((column[0].gap for column in columns if column), default=0)
+        if strips and any(isinstance(mark, Field) for mark in strips[0].marks):
+            self._hold_closing_text()
+        self._emit(strips, gap, frame.look.paragraph_gap)
+
+    def _signature_row(self, blocks: list[tree.Signature], frame: Frame, parent: Tag) -> None:
+        """Signatures that follow one another stand side by side, as many as fit."""
+        across = max(int((frame.width + _GUTTER) // (SIGNATURE_WIDTH + _GUTTER)), 1)
+        width = (frame.width - _GUTTER * (across - 1)) / across
+        gap = frame.look.paragraph_gap * 1.6
+        self._hold_closing_text()
+        start = len(self.strips)
+        for first in range(0, len(blocks), across):
+            boxes = [
+                self._signature(block, frame.part(index * (width + _GUTTER), width), parent)
+                for index, block in enumerate(blocks[first : first + across])
+            ]
+            self._emit(side_by_side(boxes, frame.room), gap, gap)
+        keep_together(self.strips[start:], frame.room)
+
+    def _signature(self, block: tree.Signature, frame: Frame, parent: Tag) -> list[Strip]:
+        if block.name in self._signatures:
+            raise InvalidTemplate(f'The signature "{block.name}" appears twice. Give each its own name.')
+        self._signatures.add(block.name)
+        look = frame.look
+        size, width = look.font_size * 0.9, min(SIGNATURE_WIDTH, frame.width)
+        passage = frame.composer.passage(block.caption, size)
+        description = " ".join("".join(span.text for span in block.caption).split()) or block.name
+        x = frame.left_of(0, width)
+        marks: list[Mark] = [
+            Field(x, 0, width, SIGNATURE_HEIGHT, block.name, description, parent.add("Form")),
+            Fill(x, SIGNATURE_HEIGHT, width, _HAIRLINE, look.muted_colour),
+        ]
+        caption = frame.lines(passage, size, look.line_height, look.text_colour, frame.start, parent.add("P"))
+        return [stacked([Strip(SIGNATURE_HEIGHT + 3, marks), *caption])]
+
+    def _hold_closing_text(self) -> None:
+        """Tie what comes next to the last lines of text, past any heading or rule."""
+        for strip in reversed(self.strips):
+            is_text = strip.hold is not Hold.FIRM and any(isinstance(mark, Words) for mark in strip.marks)
+            strip.hold = Hold.FIRM
+            if is_text:
+                return
+
+
+def _put_beside(strip: Strip, label: Strip) -> None:
+    """Put a list's marker on the baseline of its item's first line."""
+    baseline = next((mark.y for mark in strip.marks if isinstance(mark, Words)), None)
+    for mark in label.marks:
+        mark.y = baseline or mark.y
+    strip.marks[:0] = label.marks
+    strip.height = max(strip.height, label.height)

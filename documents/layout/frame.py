@@ -1,0 +1,71 @@
+"""The part of the page's width that blocks are set in, and how lines sit in it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from engross.documents.layout.images import Bitmap
+from engross.documents.layout.strips import Strip, Tag, Words, avoid_lone_lines
+from engross.documents.text.passages import Composer, Passage
+from engross.documents.tree import Align, Colour, Look
+
+SLACK_BEFORE: dict[Align, float] = {"left": 0.0, "center": 0.5, "right": 1.0}
+"""The share of a line's unused width that goes to its left."""
+
+_MIDDLE_OF_TEXT = 0.35
+"""Half the height of a capital, in ems: this level is centred in a line."""
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    x: float
+    width: float
+    room: float
+    """The height of an empty page's body."""
+    look: Look
+    composer: Composer
+    bitmap: Callable[[str], Bitmap]
+
+    @property
+    def start(self) -> Align:
+        """The side that the template's language begins a line on."""
+        return "right" if self.composer.rtl else "left"
+
+    def part(self, offset: float, width: float) -> "Frame":
+        """A narrower frame, `offset` from the starting side."""
+        return replace(self, x=self.left_of(offset, width), width=width)
+
+    def left_of(self, offset: float, width: float) -> float:
+        return self.x + (self.width - offset - width if self.composer.rtl else offset)
+
+    def lines(
+        self,
+        passage: Passage,
+        size: float,
+        leading: float,
+        colour: Colour,
+        align: Align | None,
+        tag: Tag | None,
+    ) -> list[Strip]:
+        """A strip for each line of the passage."""
+        above, below = line_box([passage], size, leading)
+        slack = SLACK_BEFORE[align or ("right" if passage.rtl else "left")]
+        strips = [
+            Strip(
+                above + below, [Words(self.x + (self.width - line.width) * slack, above, line, colour, tag)]
+            )
+            for line in passage.lines(self.width)
+        ]
+        avoid_lone_lines(strips)
+        return strips
+
+
+def line_box(passages: Sequence[Passage], size: float, leading: float) -> tuple[float, float]:
+    """A line's height above and below its baseline. It grows for text that would touch its neighbours."""
+    above = size * (leading / 2 + _MIDDLE_OF_TEXT)
+    below = size * (leading / 2 - _MIDDLE_OF_TEXT)
+    for passage in passages:
+        if passage.above > above:
+            above = passage.above
+        if passage.below > below:
+            below = passage.below
+    return above, below

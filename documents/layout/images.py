@@ -1,0 +1,90 @@
+"""Logos and photographs, as people save them, turned upright and into sRGB."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from io import BytesIO
+
+import deflate
+from PIL import Image, ImageCms, ImageOps
+
+from engross.documents.assets import srgb_profile
+from engross.documents.layout.svg import UnusableImage, rasterize
+from engross.schemas.errors import InvalidTemplate
+
+MAX_IMAGE_PIXELS = 50_000_000
+
+_LONGEST_SIDE = 3_000
+"""Larger images are scaled down to this many pixels: 300 to the inch on a full A4 page."""
+_POINTS_PER_PIXEL = 0.75
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Bitmap:
+    width: int
+    height: int
+    natural_width: float
+    """In points."""
+    is_jpeg: bool
+    colours: bytes
+    """A JPEG file, or deflated RGB."""
+    opacity: bytes | None
+    """Deflated, one byte for each pixel."""
+
+
+def check_image(path: str, content: bytes) -> None:
+    """Refuse an image that cannot be drawn."""
+    try:
+        load_bitmap(content)
+    except UnusableImage as fault:
+        raise InvalidTemplate("An image cannot be used.", [(path, str(fault))]) from None
+
+
+@lru_cache(maxsize=64)
+def load_bitmap(content: bytes) -> Bitmap:
+    is_jpeg, is_png = content.startswith(b"\xff\xd8"), content.startswith(b"\x89PNG")
+    svg_width = None
+    if not (is_jpeg or is_png):
+        content, svg_width = rasterize(content)
+    image = _decode(content)
+    natural_width = (svg_width or image.width) * _POINTS_PER_PIXEL
+    image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+
+    opacity = None
+    if image.mode == "RGBA" and image.getchannel("A").getextrema() != (255, 255):
+        opacity = bytes(deflate.zlib_compress(image.getchannel("A").tobytes()))
+    if is_jpeg:
+        # Saved afresh, which also leaves the camera's metadata behind.
+        file = BytesIO()
+        image.info.clear()
+        image.save(file, "JPEG", quality=92, subsampling=0)
+        colours = file.getvalue()
+    else:
+        colours = bytes(deflate.zlib_compress(image.convert("RGB").tobytes()))
+    return Bitmap(image.width, image.height, natural_width, is_jpeg, colours, opacity)
+
+
+def _decode(content: bytes) -> Image.Image:
+    too_large = UnusableImage(f"it has more than {MAX_IMAGE_PIXELS:,} pixels; scale it down")
+    try:
+        image = Image.open(BytesIO(content), formats=["PNG", "JPEG"])
+        if image.width * image.height > MAX_IMAGE_PIXELS:
+            raise too_large
+        return _in_srgb(ImageOps.exif_transpose(image))
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except (OSError, SyntaxError, ValueError, ImageCms.PyCMSError):
+        raise UnusableImage("it is damaged; save it again as PNG, JPEG or SVG") from None
+
+
+def _in_srgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I"):
+        # Pillow would clip 16-bit grey, not scale it.
+        image = image.point(lambda value: value / 257).convert("L")
+    mode = "RGBA" if image.has_transparency_data else "RGB"
+    if profile := image.info.get("icc_profile"):
+        source = ImageCms.ImageCmsProfile(BytesIO(profile))
+        space = source.profile.xcolor_space.strip()
+        if space == ("CMYK" if image.mode == "CMYK" else "RGB"):
+            image = image if space == "CMYK" else image.convert(mode)
+            return ImageCms.profileToProfile(image, source, BytesIO(srgb_profile()), outputMode=mode) or image
+    return image.convert(mode)

@@ -1,0 +1,139 @@
+"""Tables: column widths, and rows that repeat their header and split only when they must."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+from engross.documents.layout.frame import SLACK_BEFORE, Frame, line_box
+from engross.documents.layout.strips import (
+    Fill,
+    Hold,
+    Strip,
+    Tag,
+    Words,
+    avoid_lone_lines,
+    hold,
+    keep_together,
+    stacked,
+)
+from engross.documents.text.passages import Passage
+from engross.documents.tree import Colour, Table
+
+# In ems.
+_TEXT_SIZE = 0.95
+_SIDE_PADDING = 0.6
+_TOP_PADDING = 0.3
+
+_RULE = 0.5
+
+
+def table_strips(table: Table, frame: Frame, parent: Tag) -> list[Strip]:
+    look, passage = frame.look, frame.composer.passage
+    size = look.font_size * _TEXT_SIZE
+    header = [passage(cell, size, True) for cell in table.header]
+    rows = [[passage(cell, size) for cell in row] for row in table.rows]
+    has_header = any(cell.width for cell in header)
+    if not (rows or has_header):
+        return []
+    tag = parent.add("Table")
+    grid = _Grid(table, [header, *rows], frame, size)
+
+    head, repeated = [], None
+    if has_header:
+        head = grid.row(header, tag.add("TR"), "TH", look.accent_colour, frame.room)
+        for strip in head:
+            strip.marks.insert(0, Fill(frame.x, 0, frame.width, strip.height, look.shade_colour))
+        repeated = _as_repeated(head, frame.room)
+        if rows and repeated:
+            hold(head, Hold.FIRM)
+
+    body: list[Strip] = []
+    room = frame.room - (repeated.height if repeated else 0)
+    for row in rows:
+        if body and row is rows[-1]:
+            # The last row is often a total, which means little alone.
+            body[-1].hold = Hold.TOGETHER
+        body += grid.row(row, tag.add("TR"), "TD", look.text_colour, room)
+    for strip in body:
+        strip.heading = repeated
+    return head + body
+
+
+def _as_repeated(head: list[Strip], room: float) -> Strip | None:
+    """The header for later pages, unless it would crowd out the rows."""
+    strip = stacked(head)
+    strip.marks = [replace(mark, tag=None) if isinstance(mark, Words) else mark for mark in strip.marks]
+    return strip if strip.height <= room / 2 else None
+
+
+class _Grid:
+    def __init__(self, table: Table, rows: list[list[Passage]], frame: Frame, size: float) -> None:
+        count = len(table.aligns)
+        padding = min(size * _SIDE_PADDING, frame.width / count / 8)
+        if table.widths:
+            widths = [frame.width * share / sum(table.widths) - 2 * padding for share in table.widths]
+        else:
+            widths = fit_columns(list(zip(*rows, strict=True)), frame.width - 2 * padding * count)
+        offsets = accumulate((width + 2 * padding for width in widths), initial=padding)
+        self._columns = [
+            (frame.left_of(offset, width), width, SLACK_BEFORE[align or frame.start])
+            for width, align, offset in zip(widths, table.aligns, offsets, strict=False)
+        ]
+        self._frame = frame
+        self._size = size
+
+    def row(self, cells: list[Passage], tag: Tag, role: str, colour: Colour, room: float) -> list[Strip]:
+        """A strip for each line of the row's tallest cell."""
+        frame = self._frame
+        padding = self._size * _TOP_PADDING
+        above, below = line_box(cells, self._size, frame.look.line_height)
+        strips = [Strip(padding + above + below, [])]
+        for cell, (x, width, slack) in zip(cells, self._columns, strict=True):
+            cell_tag = tag.add(role)
+            y = padding + above
+            for index, line in enumerate(cell.lines(width)):
+                if index == len(strips):
+                    strips.append(Strip(above + below, []))
+                strips[index].marks.append(Words(x + (width - line.width) * slack, y, line, colour, cell_tag))
+                y = above
+        last = strips[-1]
+        last.height += padding
+        last.marks.append(Fill(frame.x, last.height - _RULE, frame.width, _RULE, frame.look.rule_colour))
+        if len(strips) > 1:
+            avoid_lone_lines(strips)
+            keep_together(strips, room)
+        return strips
+
+
+def fit_columns(columns: Sequence[Sequence[Passage]], total: float) -> list[float]:
+    """Share out `total` so that short columns never wrap and words break only as a last resort."""
+    wanted = [max([cell.width for cell in column]) or 1.0 for column in columns]
+    if sum(wanted) <= total:
+        return [width * total / sum(wanted) for width in wanted]
+
+    fair = total / len(columns)
+    needed = [
+        width if width <= fair / 2 else _longest_word(column) or 1.0
+        for width, column in zip(wanted, columns, strict=True)
+    ]
+    if sum(needed) >= total:
+        return _level(needed, [0.0] * len(columns), total)
+    return _level(wanted, needed, total)
+
+
+def _longest_word(column: Sequence[Passage]) -> float:
+    longest = 0.0
+    for cell in dict.fromkeys(column):
+        if cell.width > longest:
+            longest = max(longest, cell.longest_word())
+    return longest
+
+
+def _level(most: list[float], least: list[float], total: float) -> list[float]:
+    """Widths that add up to `total` and are as nearly equal as their bounds allow."""
+    low, high = 0.0, total
+    for _ in range(30):
+        level = (low + high) / 2
+        widths = [max(floor, min(level, cap)) for cap, floor in zip(most, least, strict=True)]
+        low, high = (level, high) if sum(widths) <= total else (low, level)
+    return widths

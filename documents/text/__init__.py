@@ -1,0 +1,1 @@
+"""From characters to lines of glyphs: fonts, fallback, shaping, direction and line breaking."""

@@ -1,0 +1,108 @@
+"""Lines of glyphs, and where to break them."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+from icu4py.breakers import LineBreaker
+
+from engross.documents.text.bidi import visual_order
+from engross.documents.text.fonts import EM, Font
+from engross.documents.text.shaping import Glyph
+from engross.schemas.errors import LayoutFault
+
+TOLERANCE = 1e-6
+"""Lengths this close are equal: sums of floats differ by their order."""
+
+_BREAKING_SPACES = " \u3000"
+
+
+@dataclass(slots=True)
+class Run:
+    """Glyphs of one font, style and direction, in the order of the text."""
+
+    glyphs: list[Glyph]
+    width: float
+    font: Font
+    size: float
+    level: int
+    link: str | None
+
+
+@dataclass(slots=True)
+class Line:
+    runs: list[Run]
+    width: float
+    """Without the space at which the line was broken."""
+
+    @property
+    def text(self) -> str:
+        return "".join([glyph.shape.character for run in self.runs for glyph in run.glyphs])
+
+    def left_to_right(self) -> list[Run]:
+        runs = self.runs
+        for run in runs:
+            if run.level:
+                return [runs[index] for index in visual_order([run.level for run in runs])]
+        return runs
+
+
+class Breaker:
+    """Breaks one long line where Unicode's rules allow, and inside a word only if it has no room."""
+
+    def __init__(self, line: Line, language: str) -> None:
+        self._runs = line.runs
+        self._run_starts = [0, *accumulate(len(run.glyphs) for run in line.runs)]
+        self._glyphs = [glyph for run in line.runs for glyph in run.glyphs]
+        self._text = line.text
+        self._x = [0.0, *accumulate([g.advance * run.size / EM for run in line.runs for g in run.glyphs])]
+        ends = accumulate(map(len, LineBreaker(self._text, language)))
+        self._breaks = [end for end in ends if self._between_clusters(end)]
+
+    def longest_word(self) -> float:
+        words = pairwise([0, *self._breaks])
+        return max((self._x[self._trim(start, end)] - self._x[start] for start, end in words), default=0)
+
+    def lines(self, width: float) -> Iterator[Line]:
+        start = 0
+        while start < len(self._text):
+            end = self._end_of_line(start, width)
+            yield self._slice(start, end)
+            start = end
+
+    def _end_of_line(self, start: int, width: float) -> int:
+        fits = bisect_right(self._x, self._x[start] + width + TOLERANCE, start) - 1
+        while fits < len(self._text) and self._text[fits] in _BREAKING_SPACES:
+            fits += 1
+        last = bisect_right(self._breaks, fits) - 1
+        if last >= 0 and self._breaks[last] > start:
+            return self._breaks[last]
+        while not self._between_clusters(fits):
+            fits -= 1
+        if fits <= start:
+            raise LayoutFault(
+                "A column is too narrow for a single letter. "
+                "Use fewer columns, less nesting, a smaller font or a wider page."
+            )
+        return fits
+
+    def _between_clusters(self, index: int) -> bool:
+        return index == len(self._glyphs) or self._glyphs[index].starts_cluster
+
+    def _trim(self, start: int, end: int) -> int:
+        return start + len(self._text[start:end].rstrip(_BREAKING_SPACES))
+
+    def _slice(self, start: int, end: int) -> Line:
+        visible = self._trim(start, end)
+        first, last = bisect_right(self._run_starts, start) - 1, bisect_left(self._run_starts, visible)
+        # One space hangs past the end, so that a screen reader does not join the words on either side.
+        hangs = visible < end and not any(run.level for run in self._runs[first : last + 1])
+        stop = visible + hangs
+        runs = []
+        for index in range(first, bisect_left(self._run_starts, stop)):
+            run = self._runs[index]
+            left, right = max(start, self._run_starts[index]), min(stop, self._run_starts[index + 1])
+            width = self._x[right] - self._x[left]
+            runs.append(Run(self._glyphs[left:right], width, run.font, run.size, run.level, run.link))
+        return Line(runs, self._x[visible] - self._x[start])

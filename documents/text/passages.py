@@ -1,0 +1,132 @@
+"""A paragraph's or a cell's text, shaped and ready to be broken to a width."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import groupby
+
+from engross.documents.text import bidi
+from engross.documents.text.fallback import LATIN, FontChain
+from engross.documents.text.fonts import BOLD, EM, REGULAR, Font
+from engross.documents.text.lines import TOLERANCE, Breaker, Line, Run
+from engross.documents.text.memo import Memo
+from engross.documents.text.shaping import Shaper
+from engross.documents.tree import Span, Style, Text
+
+SMALL = 0.85
+"""The size of small text, relative to the text around it."""
+
+_NEWLINE = re.compile(f"\r\n|[{bidi.NEWLINES}]")
+_TAB_AND_HINTS = str.maketrans({"\t": " ", "\xad": None, "\ufeff": None})
+
+
+class Passage:
+    __slots__ = ("_language", "_lines", "_wrapped", "above", "below", "rtl", "width")
+
+    def __init__(self, lines: list[Line], language: str, rtl: bool, above: float, below: float) -> None:
+        self._lines = lines
+        self._language = language
+        self._wrapped = (0.0, lines)
+        self.rtl = rtl
+        self.width = max([line.width for line in lines]) if lines else 0.0
+        """What it needs in order not to wrap."""
+        self.above, self.below = above, below
+        """How far tall scripts and stacked marks reach from the baseline."""
+
+    def longest_word(self) -> float:
+        return max((Breaker(line, self._language).longest_word() for line in self._lines), default=0)
+
+    def lines(self, width: float) -> list[Line]:
+        if self.width <= width + TOLERANCE:
+            return self._lines
+        wrapped_to, wrapped = self._wrapped
+        if wrapped_to != width or wrapped is self._lines:
+            wrapped = []
+            for line in self._lines:
+                wrapped += [line] if line.width <= width else Breaker(line, self._language).lines(width)
+            self._wrapped = (width, wrapped)
+        return wrapped
+
+
+class Composer:
+    """Makes passages in one set of fonts and one language."""
+
+    def __init__(self, files: Sequence[Sequence[bytes]], language: str) -> None:
+        """`files` has the fonts for regular, bold, italic and bold italic."""
+        self._chain = cache(
+            lambda bold, italic: FontChain(files[bold + 2 * italic], BOLD if bold else REGULAR)
+        )
+        self._shaper = cache(lambda font, script, rtl: Shaper(font, script, language, rtl))
+        self._passages = Memo(self._compose, lambda key: sum([len(span.text) for span in key[0]]))
+        self._language = language
+        self.rtl = bidi.is_written_rtl(language)
+
+    def passage(self, text: Text, size: float, bold: bool = False) -> Passage:
+        return self._passages[tuple(text), size, bold]
+
+    def _compose(self, key: tuple[tuple[Span, ...], float, bool]) -> Passage:
+        spans, size, bold = key
+        runs = []
+        for text, style in spans:
+            chain = self._chain(bold or style.bold, style.italic)
+            if self.rtl or not chain.plain.issuperset(text):
+                return self._compose_in_pieces(spans, size, bold)
+            if text:
+                runs.append(self._run(text, style, size, chain.first, LATIN, 0))
+        return Passage([_line(runs)] if runs else [], self._language, False, 0, 0)
+
+    def _compose_in_pieces(self, spans: Text, size: float, bold: bool) -> Passage:
+        """Cut the spans by line, direction, font and script, where plain Latin needs no cuts."""
+        rtl = bidi.starts_rtl("".join(span.text for span in spans), self.rtl)
+        lines = []
+        for line in _split_lines(spans):
+            runs = [
+                self._run(piece, style, size, font, script, level)
+                for text, style, level in _split_levels(line, rtl)
+                for piece, font, script in self._chain(bold or style.bold, style.italic).split(text)
+            ]
+            lines.append(_line(runs))
+        while lines and not lines[-1].runs:
+            lines.pop()
+        runs = [run for line in lines for run in line.runs]
+        above = max([glyph.above * run.size for run in runs for glyph in run.glyphs], default=0)
+        below = max([glyph.below * run.size for run in runs for glyph in run.glyphs], default=0)
+        return Passage(lines, self._language, rtl, above / EM, below / EM)
+
+    def _run(self, text: str, style: Style, size: float, font: Font, script: str, level: int) -> Run:
+        glyphs, advance = self._shaper(font, script, level % 2 == 1).shape(text)
+        if style.small:
+            size *= SMALL
+        return Run(glyphs, advance * size / EM, font, size, level, style.link)
+
+
+@lru_cache(maxsize=16)
+def composer_for(files: tuple[tuple[bytes, ...], ...], language: str) -> Composer:
+    """Templates with the same fonts and language share what has been shaped."""
+    return Composer(files, language)
+
+
+def _line(runs: list[Run]) -> Line:
+    return Line(runs, sum([run.width for run in runs]))
+
+
+def _split_lines(spans: Text) -> list[list[Span]]:
+    lines: list[list[Span]] = [[]]
+    for text, style in spans:
+        first, *others = _NEWLINE.split(text.translate(_TAB_AND_HINTS))
+        lines[-1].append(Span(first, style))
+        lines += [[Span(other, style)] for other in others]
+    return lines
+
+
+def _split_levels(line: list[Span], rtl: bool) -> Iterator[tuple[str, Style, int]]:
+    levels = bidi.levels_of("".join(span.text for span in line), rtl)
+    offset = 0
+    for text, style in line:
+        start = 0
+        for level, same in groupby(levels[offset : offset + len(text)]):
+            end = start + len(list(same))
+            if piece := bidi.CONTROLS.sub("", text[start:end]):
+                yield piece, style, level
+            start = end
+        offset += len(text)

@@ -1,0 +1,121 @@
+"""Shaping, to exactly one glyph for each character.
+
+HarfBuzz turns characters into clusters of a font's glyphs, in any number and order. Here a cluster's
+first character carries the whole drawing and the others are blank, and the embedded font is built to
+match. So every PDF reader finds the given characters in the given order, whatever the script.
+"""
+
+import unicodedata
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import uharfbuzz as hb
+
+from engross.documents.text.fonts import Font
+from engross.documents.text.memo import Memo
+
+Drawing = tuple[tuple[int, int, int], ...]
+"""Glyphs of the font file, each with its offset across and up."""
+
+_Cluster = tuple[str, tuple[tuple[int, int, int, int], ...]]
+"""Characters, and the glyph, advance and two offsets of each part that HarfBuzz made of them."""
+
+
+class Shape(NamedTuple):
+    """What one code of an embedded font means and draws."""
+
+    character: str
+    drawing: Drawing
+    width: int
+
+
+@dataclass(slots=True, eq=False)
+class Glyph:
+    shape: Shape
+    advance: int
+    """The shape's width, less any kerning."""
+    starts_cluster: bool
+    above: int
+    below: int
+
+
+class Shaper:
+    """Shapes text of one font, script and direction, a word at a time so that words can be reused."""
+
+    def __init__(self, font: Font, script: str, language: str, rtl: bool) -> None:
+        self._font = font
+        self._script = script
+        self._language = language
+        self._rtl = rtl
+        self._words = Memo(self._shape_word, len)
+        self._clusters: Memo[_Cluster, list[Glyph]] = Memo(self._share_out, lambda cluster: len(cluster[0]))
+
+    def shape(self, text: str) -> tuple[list[Glyph], int]:
+        """The glyphs in the order of the text, and their total advance."""
+        words = self._words
+        first, *others = text.split(" ")
+        if not others:
+            return words[first]
+        glyphs, advance = words[first]
+        glyphs = glyphs.copy()
+        space, space_advance = words[" "]
+        for word in others:
+            word_glyphs, word_advance = words[word]
+            glyphs += space
+            glyphs += word_glyphs
+            advance += space_advance + word_advance
+        return glyphs, advance
+
+    def _shape_word(self, word: str) -> tuple[list[Glyph], int]:
+        if not word:
+            return [], 0
+        buffer = hb.Buffer()
+        buffer.add_str(word)
+        buffer.direction = "rtl" if self._rtl else "ltr"
+        buffer.script = self._script
+        buffer.language = self._language
+        buffer.flags = _DROP_INVISIBLES
+        hb.shape(self._font.harfbuzz, buffer)
+
+        parts: list[tuple[tuple[int, int, int, int], ...]] = [()] * len(word)
+        advance = 0
+        for info, at in zip(buffer.glyph_infos, buffer.glyph_positions or (), strict=True):
+            parts[info.cluster] += ((info.codepoint, at.x_advance, at.x_offset, at.y_offset),)
+            advance += at.x_advance
+        glyphs: list[Glyph] = []
+        start = 0
+        for end in range(1, len(word) + 1):
+            if end == len(word) or parts[end]:
+                glyphs += self._clusters[word[start:end], parts[start]]
+                start = end
+        return glyphs, advance
+
+    def _share_out(self, cluster: _Cluster) -> list[Glyph]:
+        """Give each character of a cluster a glyph, and each that is no mere mark a share of the width."""
+        text, parts = cluster
+        advance = sum(part[1] for part in parts)
+        spacing = [index for index, c in enumerate(text) if unicodedata.category(c) not in ("Mn", "Cf")]
+        share = max(advance, 0) // (len(spacing) or 1)
+        advances = [share if index in spacing else 0 for index in range(len(text))]
+        advances[0] += advance - sum(advances)
+
+        # Right to left, the first character is at the cluster's right end.
+        x = advances[0] - advance if self._rtl else 0
+        drawing = []
+        above = below = 0
+        for glyph, step, across, up in parts:
+            drawing.append((glyph, x + across, up))
+            x += step
+            top, bottom = self._font.ink(glyph)
+            above, below = max(above, top + up), max(below, bottom - up)
+
+        # Kerned pairs share one shape. Added space goes into the width, where no reader takes it for a gap.
+        width = max(advances[0], 0)
+        if len(text) == len(parts) == 1 and advance:
+            width = max(width, self._font.harfbuzz.get_glyph_h_advance(parts[0][0]))
+        first = Glyph(Shape(text[0], tuple(drawing), width), advances[0], True, above, below)
+        blanks = zip(text[1:], advances[1:], strict=True)
+        return [first, *(Glyph(Shape(c, (), step), step, False, 0, 0) for c, step in blanks)]
+
+
+_DROP_INVISIBLES = hb.BufferFlags.REMOVE_DEFAULT_IGNORABLES
