@@ -8,20 +8,21 @@
 Other parties' signatures must be genuine. Whether each is trusted is reported, and decides nothing.
 """
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from io import BytesIO
-from typing import Any
-from xml.etree import ElementTree
 
 from asn1crypto import crl, ocsp
 from cryptography import x509
 from pyhanko.pdf_utils.reader import PdfFileReader
-from pyhanko.sign.diff_analysis import DEFAULT_DIFF_POLICY, DiffResult, ModificationLevel
 from pyhanko.sign.validation import DocumentSecurityStore, EmbeddedPdfSignature
 
 from engross.documents.signing.certificates import identity_of, in_utc, names_of
 from engross.documents.signing.hanko import SCHOOL_FIELD
+from engross.evidence.revisions import (
+    check_only_signatures_were_added,
+    ends_of_revisions,
+    has_validation_data,
+)
 from engross.evidence.signatures import Timestamp, check_signature, is_document_timestamp
 from engross.evidence.steps import Check, printable, run_steps
 from engross.evidence.trust import Supplied, Trust
@@ -32,46 +33,54 @@ from engross.schemas.evidence import Level, Signatory, Verification
 MAX_PDF_BYTES = 256 * 1024 * 1024
 MAX_REVISIONS = 64
 
-_END_OF_REVISION = re.compile(rb"%%EOF(?:\r\n|\r|\n)?")
-
 
 def verify_pdf(pdf: bytes, trusted: Sequence[bytes]) -> Verification:
     """`trusted` are DER certificates: authorities, or the signers' own."""
-    if len(pdf) > MAX_PDF_BYTES:
-        raise LimitExceeded(f"The file is larger than {MAX_PDF_BYTES >> 20} MiB, so it is not a contract.")
     result = Verification()
-    checks = PdfChecks(pdf, Trust(trusted), result)
-    result.steps = run_steps({**checks.integrity(), "trust": checks.trust})
+    checks = PdfChecks(Trust(trusted), result)
+    result.steps = run_steps({**checks.integrity(lambda: pdf), "trust": checks.trust})
     return result
+
+
+def certificates_in(pdf: bytes) -> list[bytes]:
+    """The chain that the school's signature carries, as DER. Empty if the PDF cannot be read."""
+    checks = PdfChecks(Trust([]), Verification())
+    run_steps(checks.integrity(lambda: pdf))
+    return checks.chain
 
 
 class PdfChecks:
     """The steps, in order. Each relies on those before it, and notes its findings in `result`."""
 
-    def __init__(self, pdf: bytes, trust: Trust, result: Verification) -> None:
-        self._pdf, self._trust, self._result = pdf, trust, result
+    def __init__(self, trust: Trust, result: Verification) -> None:
+        self._trust, self._result = trust, result
+        self.chain: list[bytes] = []
+        """The school's certificates, its own first."""
 
-    def integrity(self) -> dict[str, Check]:
-        return {"pdf": self.read, "signature": self.signature, "additions": self.additions}
+    def integrity(self, pdf: Callable[[], bytes]) -> dict[str, Check]:
+        """`pdf` is called when its turn comes, since a bundle's earlier steps unpack it."""
+        return {"pdf": lambda: self.read(pdf()), "signature": self.signature, "additions": self.additions}
 
-    def read(self) -> str:
+    def read(self, pdf: bytes) -> str:
+        self._pdf = pdf
+        if len(pdf) > MAX_PDF_BYTES:
+            raise LimitExceeded(f"The file is over {MAX_PDF_BYTES >> 20} MiB, more than any contract can be.")
         if not self._pdf.startswith(b"%PDF-"):
             raise VerificationFailed("The file is not a PDF.")
         self._reader = PdfFileReader(BytesIO(self._pdf))
-        revisions = range(self._reader.xrefs.total_revisions)
-        if len(revisions) > MAX_REVISIONS:
+        if self._reader.xrefs.total_revisions > MAX_REVISIONS:
             raise VerificationFailed(f"The PDF has been added to more than {MAX_REVISIONS} times.")
         if not self._reader.embedded_signatures:
             raise VerificationFailed("The PDF is not signed.")
         self._school, *self._later = self._reader.embedded_signatures
         if self._school.field_name != SCHOOL_FIELD or is_document_timestamp(self._school):
             raise VerificationFailed(f'The first signature of the PDF is not in the field "{SCHOOL_FIELD}".')
-        self._ends = [self._end_of(revision) for revision in revisions]
+        self._ends = ends_of_revisions(self._reader, self._pdf)
         return f'The file is a PDF, signed in the field "{SCHOOL_FIELD}".'
 
     def signature(self) -> str:
         self._timestamps = check_signature(self._school)
-        self.certificate: bytes = self._school.signer_cert.dump()
+        self.chain = [each.dump() for each in (self._school.signer_cert, *self._school.other_embedded_certs)]
         signed = self._school.signed_revision
         if signed:
             self._result.output_digest = digest_of(self._pdf[: self._ends[signed - 1]])
@@ -84,9 +93,7 @@ class PdfChecks:
         if self._pdf[self._ends[-1] :].strip():
             raise VerificationFailed("Bytes were added after the end of the PDF.")
         later = [(signature, check_signature(signature)) for signature in self._later]
-        for signature in (self._school, *self._later):
-            self._check_changes_since(signature)
-        self._check_purpose_of_revisions()
+        check_only_signatures_were_added(self._reader)
         self._result.level = self._level()
         school, self._doubt = self._judge(self._school, self._timestamps)
         others = [self._judge(*each)[0] for each in later if not is_document_timestamp(each[0])]
@@ -102,46 +109,13 @@ class PdfChecks:
         clock = "a trusted timestamp" if school.time_is_proved else "the signer's own clock"
         return f"{school.name} is trusted, and signed on {in_utc(school.signed_at)} by {clock}."
 
-    def _end_of(self, revision: int) -> int:
-        table = self._reader.xrefs.get_xref_container_info(revision)
-        marker = _END_OF_REVISION.search(self._pdf, table.end_location)
-        if marker is None:
-            raise VerificationFailed("The PDF is cut short.")
-        return marker.end()
-
-    def _check_changes_since(self, signature: EmbeddedPdfSignature) -> None:
-        changes = DEFAULT_DIFF_POLICY.review_file(
-            self._reader, signature.signed_revision, signature.fieldmdp, signature.docmdp_level
-        )
-        signed_fields = {each.field_name for each in self._later}
-        if not (
-            isinstance(changes, DiffResult)
-            and changes.modification_level <= ModificationLevel.FORM_FILLING
-            and changes.changed_form_fields <= signed_fields
-        ):
-            raise VerificationFailed(f'The document was changed after "{signature.field_name}" was signed.')
-
-    def _check_purpose_of_revisions(self) -> None:
-        """pyHanko lets any revision change the metadata, or add objects that nothing uses."""
-        signed = {signature.signed_revision for signature in self._later}
-        before = self._reader.get_historical_resolver(self._school.signed_revision)
-        description = _description(before)
-        for revision in range(self._school.signed_revision + 1, len(self._ends)):
-            after = self._reader.get_historical_resolver(revision)
-            if revision not in signed and _validation_data(after) == _validation_data(before):
-                raise VerificationFailed("The PDF was saved again with a change that is not a signature.")
-            if _description(after) != description:
-                raise VerificationFailed("The title or description of the PDF was changed after signing.")
-            before = after
-
     def _level(self) -> Level:
         if not self._timestamps:
             return "B-B"
-        entry = DocumentSecurityStore.sig_content_identifier(self._school.pkcs7_content)
-        if entry not in _validation_data(self._reader)[0]:
+        if not has_validation_data(self._reader, self._school):
             return "B-T"
-        for signature in filter(is_document_timestamp, self._later):
-            if entry in _validation_data(self._reader.get_historical_resolver(signature.signed_revision))[0]:
+        for stamp in filter(is_document_timestamp, self._later):
+            if has_validation_data(self._reader.get_historical_resolver(stamp.signed_revision), self._school):
                 return "B-LTA"
         return "B-LT"
 
@@ -178,28 +152,7 @@ class PdfChecks:
         return supplied
 
 
-def _validation_data(revision: Any) -> tuple[set[str], int]:
-    """Which signatures the security store has data for, and how many items it holds."""
-    store = revision.root["/DSS"] if "/DSS" in revision.root else {}
-    items = sum(len(store[kind]) for kind in ("/Certs", "/OCSPs", "/CRLs") if kind in store)
-    return set(store["/VRI"] if "/VRI" in store else ()), items
-
-
-def _description(revision: Any) -> list[object]:
-    """What a reader shows about the document, from both of the places that can hold it."""
-    info = revision.trailer_view["/Info"] if "/Info" in revision.trailer_view else {}
-    described: list[object] = [
-        info[key] if key in info else None for key in ("/Title", "/Author", "/Subject")
-    ]
-    if "/Metadata" in revision.root:
-        packet = ElementTree.fromstring(revision.root["/Metadata"].data)
-        for name in ("title", "creator", "description"):
-            found = packet.iter(f"{{http://purl.org/dc/elements/1.1/}}{name}")
-            described.append("".join(text.strip() for each in found for text in each.itertext()))
-    return described
-
-
 def _describe_other(signer: Signatory) -> str:
     if signer.trusted:
         return f'{signer.name}, who is trusted, signed the field "{signer.field}".'
-    return f'The field "{signer.field}" was signed in the name of {signer.name}, whom no trusted certificate confirms.'
+    return f'The field "{signer.field}" is signed as {signer.name}, which no trusted certificate confirms.'

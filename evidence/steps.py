@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from engross.schemas.errors import VerificationFailed
+from engross.schemas.errors import LimitExceeded, VerificationFailed
 from engross.schemas.evidence import Step
 
 Check = Callable[[], str]
@@ -18,6 +18,8 @@ def run_steps(checks: Mapping[str, Check]) -> list[Step]:
                 step.outcome, step.detail = "passed", check()
             except VerificationFailed as failure:
                 step.outcome, step.detail = "failed", str(failure)
+            except LimitExceeded:
+                raise
             except Exception:
                 # Parsers meet damaged PDF, ASN.1 and ZIP with every kind of exception there is.
                 step.outcome, step.detail = "failed", "What this step checks is too damaged to read."

@@ -88,7 +88,7 @@ class Trust:
         try:
             complete(validator.async_validate_path())
         except RevokedError as error:
-            return f"or its issuer was revoked on {in_utc(error.revocation_dt)}"
+            return f"was revoked, itself or through its issuer, on {in_utc(error.revocation_dt)}"
         except InsufficientRevinfoError:
             return "lacks the revocation data that its level promises"
         except (PathBuildingError, ValidationError):

@@ -129,7 +129,7 @@ class _TokenKey:
         keys = list(self._session.get_objects(wanted))
         if len(keys) != 1:
             raise InvalidSigningKey(
-                f"{self.source} fits {len(keys)} private keys. Name one with object= or id=, and give the PIN."
+                f"{self.source} fits {len(keys)} private keys. Name one by object= or id=, with the PIN."
             )
         return keys[0]
 

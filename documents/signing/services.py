@@ -70,7 +70,7 @@ async def gather_revocation_data(
     try:
         await CertificateValidator(chain[0], validation_context=context).async_validate_path()
         subject, unfit = timestamps.name, InvalidSettings  # type: ignore[assignment]
-        async for _ in timestamps.validation_paths(context):
+        async for _ in timestamps.validation_paths(context):  # type: ignore[no-untyped-call]
             pass
     except RevokedError as error:
         revoked = in_utc(error.revocation_dt)
