@@ -73,6 +73,10 @@ class _BundleChecks:
             "trust": self.trust,
         }
 
+    @property
+    def _school(self) -> x509.Certificate:
+        return x509.load_der_x509_certificate(self._pdf.chain[0])
+
     def archive(self) -> str:
         self._files = unpack(self._bundle)
         return f"The file is a ZIP archive of {len(self._files)} files."
@@ -151,18 +155,17 @@ class _BundleChecks:
             raise VerificationFailed("The PDF is not the one that the audit entry records.")
         if self._signing["output_digest"] != self._result.output_digest:
             raise VerificationFailed("What was signed is not what was recorded as rendered.")
-        if self._signing["signing_identity"] != self._result.signers[0].identity:
+        if self._signing["signing_identity"] != identity_of(self._school):
             raise VerificationFailed("The signer of the PDF is not the one that the audit entry records.")
         return "The PDF is the one recorded: the rendered bytes, signed by the recorded identity."
 
     def trust(self) -> str:
         verdict = self._pdf.trust()
-        school = x509.load_der_x509_certificate(self._pdf.chain[0]).subject
         for what, statement in (("The checkpoint", self._checkpoint), ("The manifest", self._manifest)):
             check_author(statement, self._trust, what)
             # Otherwise any customer of a trusted authority could write a history for this contract.
             author = author_of(statement)
-            if author.subject != school and not self._trust.names(der(author)):
+            if author.subject != self._school.subject and not self._trust.names(der(author)):
                 raise VerificationFailed(
                     f"{what} is signed by {identity_of(author)}, not by the signer of the contract. "
                     "If that is the school too, trust that certificate itself."

@@ -17,13 +17,14 @@ from pyhanko.pdf_utils.reader import PdfFileReader
 from pyhanko.sign.validation import DocumentSecurityStore, EmbeddedPdfSignature
 
 from engross.documents.signing.certificates import identity_of, in_utc, names_of
+from engross.documents.signing.containers import Timestamp
 from engross.documents.signing.hanko import SCHOOL_FIELD
 from engross.evidence.revisions import (
     check_only_signatures_were_added,
     ends_of_revisions,
     has_validation_data,
 )
-from engross.evidence.signatures import Timestamp, check_signature, is_document_timestamp
+from engross.evidence.signatures import check_signature, is_document_timestamp
 from engross.evidence.steps import Check, printable, run_steps
 from engross.evidence.trust import Supplied, Trust
 from engross.schemas.digests import digest_of
@@ -134,7 +135,7 @@ class PdfChecks:
         signatory = Signatory(
             field=printable(signature.field_name),
             name=printable(names_of(parsed)[0]),
-            identity=identity_of(parsed),
+            identity=printable(identity_of(parsed)),
             signed_at=moment,
             time_is_proved=bool(proved),
             trusted=doubt is None,

@@ -28,14 +28,14 @@ def ends_of_revisions(reader: PdfFileReader, pdf: bytes) -> list[int]:
 
 def check_only_signatures_were_added(reader: PdfFileReader) -> None:
     first, *later = reader.embedded_signatures
-    for signature in (first, *later):
+    for index, signature in enumerate([first, *later]):
         changes = DEFAULT_DIFF_POLICY.review_file(
             reader, signature.signed_revision, signature.fieldmdp, signature.docmdp_level
         )
         if not (
             isinstance(changes, DiffResult)
             and changes.modification_level <= ModificationLevel.FORM_FILLING
-            and changes.changed_form_fields <= {each.field_name for each in later}
+            and changes.changed_form_fields <= {each.field_name for each in later[index:]}
         ):
             raise VerificationFailed(f'The document was changed after "{signature.field_name}" was signed.')
 

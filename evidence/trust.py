@@ -74,13 +74,20 @@ class Trust:
     ) -> str | None:
         if self.names(certificate):
             return None
+        mode = (
+            "hard-fail"
+            if needs_revocation_data
+            else "soft-fail"
+            if supplied.ocsps or supplied.crls
+            else "none"
+        )
         context = ValidationContext(
             trust_roots=self._authorities,
             other_certs=supplied.certificates,
             ocsps=supplied.ocsps,
             crls=supplied.crls,
             moment=moment,
-            revocation_mode="hard-fail" if needs_revocation_data else "soft-fail",
+            revocation_mode=mode,
             retroactive_revinfo=True,
             time_tolerance=CLOCK_SKEW,
         )
@@ -90,7 +97,10 @@ class Trust:
         except RevokedError as error:
             return f"was revoked, itself or through its issuer, on {in_utc(error.revocation_dt)}"
         except InsufficientRevinfoError:
-            return "lacks the revocation data that its level promises"
+            if needs_revocation_data:
+                return "lacks the revocation data that its level promises"
+            # Data that says nothing about that moment, such as a later revocation, is as good as none.
+            return self._doubt_about_issuer(certificate, moment, Supplied(supplied.certificates), False)
         except (PathBuildingError, ValidationError):
             return "has no valid chain to a trusted certificate"
         return None

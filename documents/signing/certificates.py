@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from asn1crypto import x509 as asn1
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import hashes, serialization
@@ -25,6 +26,11 @@ def read_certificates(content: bytes, source: str = "the file") -> list[bytes]:
 
 def der(certificate: x509.Certificate) -> bytes:
     return certificate.public_bytes(serialization.Encoding.DER)
+
+
+def as_asn1(certificate: x509.Certificate) -> asn1.Certificate:
+    """The form that pyHanko takes."""
+    return asn1.Certificate.load(der(certificate))
 
 
 def identity_of(certificate: x509.Certificate) -> str:

@@ -10,23 +10,21 @@ from typing import Any, get_args
 from urllib.parse import urlsplit
 
 import aiohttp
-from asn1crypto import x509 as asn1
 from cryptography import x509
 from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
 from pyhanko.pdf_utils.misc import PdfError
 from pyhanko.sign import signers
 from pyhanko.sign.fields import MDPPerm, SigSeedSubFilter, enumerate_sig_fields
-from pyhanko.sign.signers.constants import ESIC_EXTENSION_1
-from pyhanko.stamp import NoOpStampStyle
-from pyhanko_certvalidator.registry import SimpleCertificateStore
 
 from engross.documents.signing import development
-from engross.documents.signing.certificates import der, identity_of
+from engross.documents.signing.adapters import ArchivalSigner, LoadedKey, SignatureUpdate
+from engross.documents.signing.certificates import der, identity_of, names_of
 from engross.documents.signing.credential import Credential
 from engross.documents.signing.hanko import SCHOOL_FIELD, complete
 from engross.documents.signing.key_files import certificates_in, open_key_file
 from engross.documents.signing.key_tokens import open_token_key
 from engross.documents.signing.services import TimestampService, gather_revocation_data
+from engross.documents.signing.stamp import draw_stamp, zone_of
 from engross.schemas.errors import InvalidRequest, InvalidSettings, LayoutFault
 from engross.schemas.evidence import Level
 
@@ -61,36 +59,41 @@ class PadesSigner:
         self.certificates = [der(certificate) for certificate in credential.chain]
         self.expires = leaf.not_valid_after_utc
         self.is_development = leaf.subject == development.SUBJECT
+        self._names = names_of(leaf)
         self._credential = credential
         self._timestamp_url = None if level == "B-B" else timestamp_url
-        self._authorities = [der(certificate) for certificate in authorities]
+        self._authorities = authorities
         self._per_thread = threading.local()
 
     def sign(self, pdf: bytes) -> bytes:
         """Certify the PDF in its field `school`. The result starts with `pdf`; other fields stay signable."""
         now = datetime.now(UTC)
         self._credential.check_fit(now)
-        update, _widget = _open_for_signing(pdf)
+        update, widget = _open_for_signing(pdf)
+        now = now.astimezone(zone_of(widget))
+        draw_stamp(update, widget, self._names, now)
         if self._timestamp_url is None:
-            return complete(self._certify(update, _CERTIFICATION))
-        return complete(self._certify_with_services(update, self._timestamp_url))
+            return complete(self._certify(update, now, _CERTIFICATION))
+        return complete(self._certify_with_services(update, now, self._timestamp_url))
 
     def sign_bytes(self, message: bytes) -> bytes:
         """A plain signature over `message`, which `certificates.has_signed` checks."""
         self._credential.check_fit(datetime.now(UTC))
         return self._credential.sign(message)
 
-    async def _certify_with_services(self, update: IncrementalPdfFileWriter, timestamp_url: str) -> bytes:
+    async def _certify_with_services(
+        self, update: IncrementalPdfFileWriter, now: datetime, timestamp_url: str
+    ) -> bytes:
         async with aiohttp.ClientSession() as session:
             timestamps = TimestampService(timestamp_url, session)
             if self.level == "B-T":
-                return await self._certify(update, _CERTIFICATION, timestamps)
+                return await self._certify(update, now, _CERTIFICATION, timestamps)
             context = await gather_revocation_data(
                 self._credential.source,
-                _parsed(self.certificates),
-                _parsed(self._authorities),
+                self._credential.chain,
+                self._authorities,
                 timestamps,
-                session,
+                now,
             )
             long_term = replace(
                 _CERTIFICATION,
@@ -98,21 +101,20 @@ class PadesSigner:
                 embed_validation_info=True,
                 use_pades_lta=self.level == "B-LTA",
             )
-            return await self._certify(update, long_term, timestamps)
+            return await self._certify(update, now, long_term, timestamps)
 
     async def _certify(
         self,
         update: IncrementalPdfFileWriter,
+        now: datetime,
         metadata: signers.PdfSignatureMetadata,
         timestamps: TimestampService | None = None,
     ) -> bytes:
         # asn1crypto parses lazily and without locks, so threads must not share its objects.
         if not hasattr(self._per_thread, "key"):
-            self._per_thread.key = _LoadedKey(self._credential)
+            self._per_thread.key = LoadedKey(self._credential)
         room = SIGNATURE_BYTES + sum(map(len, self.certificates)) + (TIMESTAMP_BYTES if timestamps else 0)
-        signer = _ArchivalSigner(
-            metadata, self._per_thread.key, timestamper=timestamps, stamp_style=NoOpStampStyle()
-        )
+        signer = ArchivalSigner(metadata, self._per_thread.key, timestamps, now)
         signed: BytesIO = await signer.async_sign_pdf(
             update, existing_fields_only=True, bytes_reserved=2 * room, in_place=True
         )
@@ -149,32 +151,9 @@ def open_signer(
     return PadesSigner(credential, level, timestamp_url, certificates_in(authorities))
 
 
-class _LoadedKey(signers.Signer):
-    """pyHanko's own signer parses the private key again for every document."""
-
-    def __init__(self, credential: Credential) -> None:
-        leaf, *issuers = _parsed([der(certificate) for certificate in credential.chain])
-        super().__init__(signing_cert=leaf, cert_registry=SimpleCertificateStore.from_certs(issuers))
-        self._sign = credential.sign
-
-    async def async_sign_raw(self, data: bytes, digest_algorithm: str, dry_run: bool = False) -> bytes:
-        return self._sign(data)
-
-
-class _ArchivalSigner(signers.PdfSigner):
-    def register_extensions(self, pdf_out: Any, *, md_algorithm: str) -> None:
-        """For an elliptic-curve key pyHanko would declare PDF 2.0, but PDF/A-2 rests on 1.7."""
-        pdf_out.register_extension(ESIC_EXTENSION_1)
-
-
-class _SignatureUpdate(IncrementalPdfFileWriter):
-    def _update_meta(self) -> None:
-        """Leave the metadata as rendered, where pyHanko would rewrite it to name itself."""
-
-
 def _open_for_signing(pdf: bytes) -> tuple[IncrementalPdfFileWriter, Any]:
     try:
-        update = _SignatureUpdate(BytesIO(pdf))
+        update = SignatureUpdate(BytesIO(pdf))
         fields = {name: (value, field) for name, value, field in enumerate_sig_fields(update)}
     except (PdfError, ValueError, LookupError):
         raise InvalidRequest("The file to sign is not a sound PDF. Sign what `render` returned.") from None
@@ -186,10 +165,6 @@ def _open_for_signing(pdf: bytes) -> tuple[IncrementalPdfFileWriter, Any]:
     if any(value is not None for value, _ in fields.values()):
         raise InvalidRequest("The PDF is already signed. The school signs first, and once.")
     return update, fields[SCHOOL_FIELD][1].get_object()
-
-
-def _parsed(certificates: list[bytes]) -> list[asn1.Certificate]:
-    return [asn1.Certificate.load(certificate) for certificate in certificates]
 
 
 def _check_level(level: str, timestamp_url: str | None) -> None:

@@ -10,7 +10,9 @@ from asn1crypto import keys as asn1_keys
 from asn1crypto import x509 as asn1
 from certomancer import services
 from cryptography import x509
+from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+from cryptography.x509.ocsp import OCSPRequestBuilder
 
 from support import keys
 
@@ -59,6 +61,13 @@ class Authority(services.RevocationInfoInterface):
 
     def revoke(self, key, ago=timedelta(hours=1)):
         self.revoked[key.certificate.serial_number] = self._now() - ago
+
+    def status_of(self, key):
+        """The OCSP response for a key, as of now."""
+        request = OCSPRequestBuilder().add_certificate(
+            key.certificate, self.issuer.certificate, hashes.SHA1()
+        )
+        return self.ocsp(request.build().public_bytes(Encoding.DER))[1]
 
     def timestamp(self, request):
         issuers = [self.issuer, keys.root()] if self.sends_root else [self.issuer]

@@ -1,6 +1,7 @@
 """Contracts to sign, and what other people's tools do to them afterwards."""
 
 import tempfile
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from functools import cache
 from io import BytesIO
@@ -43,6 +44,7 @@ def signer_for(key, **options):
         return open_signer(key.key_pem(Path(folder)), certificate=key.chain_pem(Path(folder)), **options)
 
 
+@contextmanager
 def clock_moved(offset):
     """Within this context, signing takes place `offset` from now."""
 
@@ -51,15 +53,22 @@ def clock_moved(offset):
         def now(cls, tz=UTC):
             return datetime.now(tz) + offset
 
-    return mock.patch("engross.documents.signing.signer.datetime", Moved)
+    with ExitStack() as patches:
+        for module in ("signer", "credential"):
+            patches.enter_context(mock.patch(f"engross.documents.signing.{module}.datetime", Moved))
+        yield
 
 
-def sign_with_stock_pyhanko(pdf, key, field="guardian", new_field=None, timestamper=None, **metadata):
+def sign_with_stock_pyhanko(
+    pdf, key, field="guardian", new_field=None, timestamper=None, change=None, **metadata
+):
     """Sign as another party would, with pyHanko's default stamp of name and date."""
     with tempfile.TemporaryDirectory() as folder:
         signer = signers.SimpleSigner.load_pkcs12(key.pkcs12(Path(folder), password=None))
     description = signers.PdfSignatureMetadata(field_name=field, **metadata)
     update = IncrementalPdfFileWriter(BytesIO(pdf))
+    if change:
+        change(update)
     return signers.sign_pdf(update, description, signer, timestamper, new_field).getvalue()
 
 
