@@ -1,7 +1,6 @@
 """The name of the code that turns a template version and data into bytes."""
 
 import unicodedata
-import zlib
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -11,21 +10,24 @@ from engross.schemas.digests import short
 
 LIBRARIES = (
     "babel",
+    "deflate",
     "fonttools",
+    "icu4py",
     "jinja2",
     "markdown-it-py",
     "num2words",
     "pillow",
+    "python-bidi",
     "reportlab",
-    "svglib",
+    "resvg-py",
     "tzdata",
     "uharfbuzz",
 )
 """Those that shape the bytes of an unsigned PDF."""
 
 _PACKAGE = Path(__file__).parents[1]
-_SOURCES = ("documents/**/*.py", "documents/**/*.icc", "schemas/data.py")
-_READ_ONLY = ("documents/signing", "documents/measuring", "documents/verifying")
+_SOURCES = ("documents/**/*.py", "documents/assets/**/*.icc", "documents/assets/**/*.ttf", "schemas/data.py")
+_READ_ONLY = ("documents/signing", "documents/measuring")
 
 
 @cache
@@ -33,7 +35,6 @@ def renderer_build() -> str:
     """Such as `engross-0.1.0+3f9a61c07be2`: the release, and a digest of its renderer and libraries."""
     parts = {f"library/{name}": version(name).encode() for name in LIBRARIES}
     parts["python/unicode"] = unicodedata.unidata_version.encode()
-    parts["python/zlib"] = zlib.ZLIB_RUNTIME_VERSION.encode()
     return f"engross-{version('engross')}+{short(version_of(digests_of(parts | renderer_sources())))}"
 
 

@@ -1,0 +1,193 @@
+"""Reading a finished PDF back, with none of the code that laid it out.
+
+pypdf reads the structure (pages, fonts, fields) and MuPDF the geometry (where each word landed).
+A fault gives a page and a place, and never the text that is there.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from io import BytesIO
+from itertools import combinations, islice
+from typing import Any
+
+import pymupdf
+from pymupdf import mupdf
+from pypdf import PdfReader
+from pypdf.errors import PyPdfError
+
+from engross.schemas.errors import LayoutFault
+
+_SCHOOL = "school"
+_MAX_FAULTS = 10
+_TOLERANCE = 0.5
+"""In points: boxes that meet by no more than this only touch."""
+_TRIM = 0.2
+"""Of a word's height, at top and bottom. Fonts leave room there that the next line may use."""
+_MM = 25.4 / 72
+
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, in points from the page's top left corner."""
+Fault = tuple[str, str]
+Fields = list[tuple[str, list[float]]]
+"""A page's signature fields: each name, and its rectangle as the PDF has it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Measurement:
+    page_count: int
+
+
+def measure(pdf: bytes) -> Measurement:
+    """Count the pages, and raise `LayoutFault` if anything on them is lost or misplaced."""
+    try:
+        reader = PdfReader(BytesIO(pdf))
+        faults = list(islice(_faults(reader, pdf), _MAX_FAULTS))
+    except (PyPdfError, pymupdf.FileDataError, mupdf.FzErrorBase, LookupError, TypeError, AttributeError):
+        raise LayoutFault("The PDF is damaged, and cannot be read back.") from None
+    if faults:
+        raise LayoutFault("The PDF is not fit to be signed:", faults)
+    return Measurement(len(reader.pages))
+
+
+def _faults(reader: PdfReader, pdf: bytes) -> Iterator[Fault]:
+    listed = {field.idnum for field in _get(_get(reader.root_object, "/AcroForm"), "/Fields")}
+    schools = 0
+    checked: set[int] = set()
+    with pymupdf.open(stream=pdf, filetype="pdf") as document:
+        if document.page_count != len(reader.pages):
+            yield "the file", "its count of pages differs from the pages that it holds"
+            return
+        for number, page in enumerate(reader.pages, 1):
+            for font in _unembedded_fonts(page, checked):
+                yield f"page {number}", f"the font {font} is not embedded"
+            fields = _signature_fields(page, listed)
+            schools += sum(name == _SCHOOL for name, _ in fields)
+            for box, fault in _misplaced(document[number - 1], fields):
+                place = f"{box[0] * _MM:.0f} mm from the left, {box[1] * _MM:.0f} mm from the top"
+                yield f"page {number}, {place}", fault
+    if schools != 1:
+        remedy = f'the template must print {{% signature "{_SCHOOL}" %}} once, whatever the data'
+        yield f'the signature field "{_SCHOOL}"', f"{'is repeated' if schools else 'is missing'}; {remedy}"
+
+
+def _unembedded_fonts(holder: Any, checked: set[int]) -> Iterator[str]:
+    """Of a page or a form that it draws. Pages share their resources, so each is checked once."""
+    resources = _get(holder, "/Resources")
+    if not resources or id(resources) in checked:
+        return
+    checked.add(id(resources))
+    for font in _entries(resources, "/Font"):
+        glyphs = font["/DescendantFonts"][0].get_object() if "/DescendantFonts" in font else font
+        descriptor = _get(glyphs, "/FontDescriptor")
+        if not ("/CharProcs" in font or any(key.startswith("/FontFile") for key in descriptor)):
+            yield str(font.get("/BaseFont", "without a name")).removeprefix("/")
+    for drawn in _entries(resources, "/XObject"):
+        yield from _unembedded_fonts(drawn, checked)
+
+
+def _get(dictionary: Any, key: str) -> Any:
+    """Empty if absent. pypdf's own `get` does not follow a reference."""
+    return dictionary[key] if key in dictionary else {}  # noqa: SIM401
+
+
+def _entries(resources: Any, kind: str) -> list[Any]:
+    return [entry.get_object() for entry in _get(resources, kind).values()]
+
+
+def _signature_fields(page: Any, listed: set[int]) -> Fields:
+    """A widget that the form does not list is no field: nothing could sign it."""
+    fields = []
+    for reference in _get(page, "/Annots"):
+        widget = reference.get_object()
+        field = reference if "/T" in widget else widget.get("/Parent")
+        if getattr(field, "idnum", None) in listed and field.get_object().get("/FT") == "/Sig":
+            name, corners = str(field.get_object()["/T"]), [float(value) for value in widget["/Rect"]]
+            # A timestamp lives in a field with no area.
+            if name == _SCHOOL or any(corners):
+                fields.append((name, corners))
+    return fields
+
+
+def _misplaced(page: pymupdf.Page, fields: Fields) -> Iterator[tuple[Box, str]]:
+    bounds = mupdf.fz_bound_page(page.this)
+    sheet = (bounds.x0, bounds.y0, bounds.x1, bounds.y1)
+    lines = _lines(page)
+    for line, words in lines:
+        if not _inside(line, sheet):
+            yield next(word for word in words if not _inside(word, sheet)), "text lies outside the page"
+    for word in _overlapping(lines):
+        yield word, "text overlaps other text"
+
+    boxes = [(name, _box_on(page, corners)) for name, corners in fields]
+    for name, box in boxes:
+        if not _inside(box, sheet):
+            yield box, f'the signature field "{name}" is off the page'
+        elif not _meet(box, box):
+            yield box, f'the signature field "{name}" has no area'
+        elif any(_meet(box, line) and any(_meet(box, word) for word in words) for line, words in lines):
+            yield box, f'the signature field "{name}" is on top of text'
+    for (name, box), (other, other_box) in combinations(boxes, 2):
+        if _meet(box, other_box):
+            yield box, f'the signature fields "{name}" and "{other}" overlap'
+
+
+def _lines(page: pymupdf.Page) -> list[tuple[Box, list[Box]]]:
+    """The words that share a height, from left to right, with the box around them; top line first."""
+    # `get_text` would also read the fields' appearances, and would leave out what is off the page.
+    text = mupdf.FzStextPage(mupdf.FzRect(mupdf.fz_infinite_rect))
+    device = mupdf.fz_new_stext_device(text, mupdf.FzStextOptions(0))
+    mupdf.fz_run_page_contents(page.this, device, mupdf.FzMatrix(), mupdf.FzCookie())
+    mupdf.fz_close_device(device)
+
+    heights = defaultdict(list)
+    for word in pymupdf.TextPage(text).extractWORDS():
+        heights[word[1], word[3]].append(word[:4])
+    lines = []
+    for (top, bottom), words in heights.items():
+        words.sort()
+        trim = (bottom - top) * _TRIM
+        lines.append(((words[0][0], top + trim, max([word[2] for word in words]), bottom - trim), words))
+    return sorted(lines, key=lambda line: line[0][1])
+
+
+def _overlapping(lines: list[tuple[Box, list[Box]]]) -> Iterator[Box]:
+    for index, (line, words) in enumerate(lines):
+        yield from _running_together(words)
+        for later in range(index + 1, len(lines)):
+            other, other_words = lines[later]
+            if other[1] >= line[3]:
+                break
+            if _meet(line, other):
+                yield from _running_together(sorted(words + other_words))
+
+
+def _running_together(words: list[Box]) -> list[Box]:
+    """The first word, if any, that starts before those to its left have ended."""
+    reach = words[0][0]
+    for word in words:
+        if reach - word[0] > _TOLERANCE and word[2] - word[0] > _TOLERANCE:
+            return [word]
+        if word[2] > reach:
+            reach = word[2]
+    return []
+
+
+def _box_on(page: pymupdf.Page, corners: list[float]) -> Box:
+    transform = mupdf.FzMatrix()
+    mupdf.pdf_page_transform(mupdf.pdf_page_from_fz_page(page.this), mupdf.FzRect(), transform)
+    left, right = sorted(corners[::2])
+    low, high = sorted(corners[1::2])
+    box = mupdf.fz_transform_rect(mupdf.FzRect(left, low, right, high), transform)
+    return box.x0, box.y0, box.x1, box.y1
+
+
+def _inside(box: Box, outer: Box) -> bool:
+    return max(outer[0] - box[0], outer[1] - box[1], box[2] - outer[2], box[3] - outer[3]) <= _TOLERANCE
+
+
+def _meet(one: Box, other: Box) -> bool:
+    return (
+        min(one[2], other[2]) - max(one[0], other[0]) > _TOLERANCE
+        and min(one[3], other[3]) - max(one[1], other[1]) > _TOLERANCE
+    )

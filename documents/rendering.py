@@ -1,0 +1,50 @@
+"""From a template and data to the unsigned PDF."""
+
+import unicodedata
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+from engross.documents.content import BODY, MANIFEST
+from engross.documents.template import Template
+from engross.documents.template.faults import fields_of, place
+from engross.documents.typesetter import NoGlyphError
+from engross.schemas.data import Data, field_path, normalize, parse
+from engross.schemas.errors import MissingGlyph
+
+_MAX_PLACES = 10
+
+
+def render(template: Template, data: Mapping[str, Any] | bytes, *, watermark: str | None = None) -> bytes:
+    """Validate `data`, a mapping or raw JSON, and make its PDF. The same inputs give the same bytes."""
+    bound = template.schema.apply(parse(data) if isinstance(data, bytes) else normalize(data))
+    try:
+        return template.typesetter.typeset(template.document(bound), watermark=watermark)
+    except NoGlyphError as error:
+        character = error.character
+    code_point = f"U+{ord(character):04X}"
+    places = list(islice(_places_of(character, template, bound), _MAX_PLACES))
+    raise MissingGlyph(
+        f"No font of the template has the character {code_point}. Remove it, or add a font that has it "
+        f"to `fallback` under [fonts] in {MANIFEST}.",
+        [(where, f"holds {code_point}") for where in places or ["a filter's result or the watermark"]],
+    )
+
+
+def _places_of(character: str, template: Template, data: Data) -> Iterator[str]:
+    def holds(text: object) -> bool:
+        if not isinstance(text, str):
+            return False
+        return any(
+            character in form
+            for form in (text, text.upper(), text.lower(), unicodedata.normalize("NFD", text))
+        )
+
+    for path, value in fields_of(data):
+        if holds(value):
+            yield field_path(path)
+        elif isinstance(value, dict) and any(map(holds, value)):
+            yield f"a field's name in {field_path(path)}"
+    for name in (BODY, MANIFEST):
+        lines = enumerate(template.files[name].decode().split("\n"), 1)
+        yield from (place(name, number) for number, line in lines if character in line)

@@ -1,0 +1,11 @@
+"""From a version's files and data to blocks of plain text.
+
+Loading: `syntax` has Jinja parse the logic; `outline` puts a marker in the Markdown for each tag and
+value; `markup` has markdown-it read that once, and writes the calls that build it back between the
+tags; `sandbox` compiles the result. Rendering runs those calls against a `builder.Builder`, so data
+never meets a parser.
+"""
+
+from engross.documents.template.loading import Template
+
+__all__ = ["Template"]

@@ -1,0 +1,175 @@
+"""What a compiled template calls to make one document's blocks. Values only ever become a span's text."""
+
+import re
+from itertools import groupby
+from operator import attrgetter
+
+from engross.documents import tree
+from engross.documents.template.faults import Mistake, TooMuch, UnfitValue
+from engross.documents.template.nesting import Nesting, Within
+from engross.documents.template.numbering import Numbering
+from engross.documents.template.values import as_text
+from engross.documents.template.work import MAX_TEXT
+from engross.documents.text.bidi import isolated
+from engross.documents.tree import Align, Span, Style
+
+SIGNATURE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,59}")
+MAX_SIGNATURES = 200
+
+_SPACE = " \n"
+_REFERENCE = "\ufdd0"
+"""Stands in for a clause's number, which may not be known until the end."""
+
+
+class Builder:
+    def __init__(self, rtl: bool) -> None:
+        self._rtl = rtl
+        self._numbering = Numbering()
+        self._nesting = Nesting(self._numbering)
+        self._text: list[Span] = []
+        self._block: tree.Paragraph | tree.Heading | None = None
+        """The block that holds the text, if it reaches the page only once it has some."""
+        self._table: tree.Table | None = None
+        self._row: list[tree.Text] = []
+        self._signatures: set[str] = set()
+        self._references: list[tuple[list[Span], int, str, int]] = []
+        self._length = 0
+
+    def finish(self) -> list[tree.Block]:
+        self.end_text()
+        for text, index, label, line in self._references:
+            text[index] = Span(self._numbering.reference(label, line), text[index].style)
+        return self._nesting.blocks
+
+    def literal(self, span: Span) -> None:
+        """The author's own words. Two spaces that meet where logic left words out become one."""
+        text = self._text
+        if span.text[0] == " " and (not text or text[-1].text[-1] in _SPACE):
+            span = Span(span.text[1:], span.style)
+        if span.text:
+            text.append(span)
+
+    def value(self, style: Style, value: object) -> None:
+        text = value if type(value) is str else as_text(value)
+        if not text:
+            return
+        self._length += len(text)
+        if self._length > MAX_TEXT:
+            raise TooMuch(f"prints more than {MAX_TEXT:,} characters of data; split the document")
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        self._text.append(Span(isolated(text, self._rtl), style))
+
+    def new_line(self) -> None:
+        """A line that logic leaves empty is dropped."""
+        if self._text and self._text[-1].text != "\n":
+            self._text.append(Span("\n", self._text[-1].style))
+
+    def end_text(self) -> None:
+        """Words that follow without a block of their own, as a loop can make them, get a paragraph."""
+        self._close()
+        self._block = tree.Paragraph(self._text)
+
+    def end_turn(self) -> None:
+        if not (self._text and self._text[-1].text == "\n"):
+            self.end_text()
+
+    def begin(self, within: Within) -> None:
+        self._leave_for(within)
+        self._nesting.begin(within)
+
+    def block(self, within: Within, block: tree.Block) -> None:
+        self._leave_for(within)
+        self._nesting.add(block)
+
+    def paragraph(self, within: Within, align: Align | None, joins: bool) -> None:
+        """`joins`: only logic lies between this line and the one before it."""
+        if joins and self._text and type(self._block) is tree.Paragraph and within == self._nesting.within:
+            self.literal(Span(" ", self._text[-1].style._replace(link=None)))
+        else:
+            self._leave_for(within)
+            self._block = tree.Paragraph(self._text, align)
+
+    def heading(self, within: Within, align: Align | None, level: int) -> None:
+        self._leave_for(within)
+        self._numbering.heading(level)
+        self._block = tree.Heading(level, self._text, align)
+
+    def image(self, within: Within, image: tree.Image) -> None:
+        """Its description is the text so far, or else `image.alt`."""
+        alt, self._text = "".join(span.text for span in self._text).strip(), []
+        self.block(within, tree.Image(image.path, alt or image.alt, image.width, image.align))
+
+    def signature(self, within: Within, name: object) -> None:
+        """Its caption is the text that follows."""
+        if not isinstance(name, str) or not SIGNATURE_NAME.fullmatch(name):
+            raise UnfitValue(name, "a signature's name of letters, digits, - and _")
+        if name in self._signatures:
+            raise Mistake("a second signature has this name; give each its own")
+        self._signatures.add(name)
+        if len(self._signatures) > MAX_SIGNATURES:
+            raise TooMuch(f"makes more than {MAX_SIGNATURES} signature fields")
+        self._leave_for(within)
+        self._nesting.add(tree.Signature(name, self._text))
+        self._block = None
+
+    def table(self, within: Within, has_widths: bool) -> None:
+        self._row = []
+        table = tree.Table(self._row, [], [], [] if has_widths else None)
+        self.block(within, table)
+        self._table = table
+
+    def column(self, align: Align | None, width: float) -> None:
+        table = self._open_table()
+        table.aligns.append(align)
+        if table.widths is not None:
+            table.widths.append(width)
+        self.cell()
+
+    def row(self) -> None:
+        self._row = []
+        self._open_table().rows.append(self._row)
+
+    def cell(self) -> None:
+        self._close()
+        self._row.append(self._text)
+
+    def end_row(self) -> None:
+        if len(self._row) != len(self._open_table().header):
+            raise Mistake("this row and its header have different numbers of cells; give them the same logic")
+
+    def number_heading(self, style: Style, level: int, label: str | None) -> None:
+        number = self._numbering.clause(level)
+        if label:
+            self._numbering.name(label, number)
+        self._text.append(Span(f"{number.marker} ", style))
+
+    def name_item(self, label: str) -> None:
+        self._nesting.name_item(label)
+
+    def reference(self, style: Style, label: str, line: int) -> None:
+        self._references.append((self._text, len(self._text), label, line))
+        self._text.append(Span(_REFERENCE, style))
+
+    def _open_table(self) -> tree.Table:
+        if self._table is None:
+            raise Mistake("this row is printed without its table's header; put both under one condition")
+        return self._table
+
+    def _leave_for(self, within: Within) -> None:
+        self.end_text()
+        self._table = None
+        self._nesting.enter(within)
+
+    def _close(self) -> None:
+        text = self._text
+        while text and text[-1].text[-1] in _SPACE:
+            last = text.pop()
+            if trimmed := last.text.rstrip(_SPACE):
+                text.append(Span(trimmed, last.style))
+        if len(text) > 1 and not (self._references and self._references[-1][0] is text):
+            runs = groupby(text, attrgetter("style"))
+            text[:] = [Span("".join([span.text for span in run]), style) for style, run in runs]
+        if text and self._block is not None:
+            self._nesting.add(self._block)
+        self._text, self._block = [], None

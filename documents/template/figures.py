@@ -1,0 +1,85 @@
+"""Numbers and money in figures. Babel knows each language's way; it is asked once, not per amount."""
+
+import re
+import unicodedata
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal
+from functools import cache
+
+from babel import Locale, numbers
+
+from engross.documents.template.faults import Mistake, UnfitValue
+from engross.documents.template.values import as_number, as_whole, digits_of
+from engross.schemas.data import MAX_DIGITS
+
+_ROUNDINGS = {"common": ROUND_HALF_UP, "ceil": ROUND_CEILING, "floor": ROUND_FLOOR}
+
+
+def rounded(value: object, precision: object = 0, method: str = "common") -> Decimal:
+    if method not in _ROUNDINGS:
+        raise Mistake('round takes the method "common" (half up), "ceil" or "floor"')
+    return as_number(value).quantize(_unit(as_whole(precision)), _ROUNDINGS[method])
+
+
+def minor_digits(currency: object) -> int:
+    if not isinstance(currency, str) or currency not in _currencies():
+        raise UnfitValue(currency, 'a currency code such as "INR"')
+    return numbers.get_currency_precision(currency)
+
+
+class Figures:
+    def __init__(self, locale: Locale) -> None:
+        self._locale = locale
+        self._plain = _Notation(locale, locale.decimal_formats[None], None)
+        self._currencies: dict[str, tuple[Decimal, _Notation]] = {}
+
+    def number(self, value: object, places: object = None) -> str:
+        return self._plain.write(digits_of(as_number(value) if places is None else rounded(value, places)))
+
+    def money(self, value: object, currency: str, symbol: bool = True) -> str:
+        unit, notation = self._currencies.get(currency) or self._learn(currency)
+        amount = as_number(value).quantize(unit, ROUND_HALF_UP)
+        return (notation if symbol else self._plain).write(f"{amount or abs(amount):f}")
+
+    def _learn(self, currency: str) -> "tuple[Decimal, _Notation]":
+        unit = _unit(minor_digits(currency))
+        pattern = self._locale.currency_formats["standard"]
+        return self._currencies.setdefault(currency, (unit, _Notation(self._locale, pattern, currency)))
+
+
+class _Notation:
+    def __init__(self, locale: Locale, pattern: numbers.NumberPattern, currency: str | None) -> None:
+        self._point = numbers.get_decimal_symbol(locale)
+        self._separator = numbers.get_group_symbol(locale)
+        self._last_group, self._group = pattern.grouping
+        self._positive, self._negative = (
+            _around(pattern.apply(Decimal(one), locale, currency)) for one in (1, -1)
+        )
+
+    def write(self, digits: str) -> str:
+        before, after = self._negative if digits[0] == "-" else self._positive
+        whole, _, fraction = digits.lstrip("-").partition(".")
+        cut = len(whole) - self._last_group
+        while cut > 0:
+            whole = whole[:cut] + self._separator + whole[cut:]
+            cut -= self._group
+        return f"{before}{whole}{self._point}{fraction}{after}" if fraction else f"{before}{whole}{after}"
+
+
+def _around(one: str) -> tuple[str, str]:
+    """What stands before and after the figures. As CLDR asks, a code such as CHF keeps off them."""
+    before, after = re.split(r"1(?:\D0+)?", one, maxsplit=1)
+    if before and unicodedata.category(before[-1]).startswith("L"):
+        before += "\N{NO-BREAK SPACE}"
+    return before, after
+
+
+@cache
+def _unit(places: int) -> Decimal:
+    if abs(places) > MAX_DIGITS:
+        raise Mistake(f"rounds to more than {MAX_DIGITS} places")
+    return Decimal(f"1e{-places}")
+
+
+@cache
+def _currencies() -> frozenset[str]:
+    return frozenset(numbers.list_currencies())

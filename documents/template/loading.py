@@ -1,0 +1,128 @@
+"""A template version, checked and compiled."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import asdict
+from decimal import Decimal
+from functools import cached_property, partial
+from types import MappingProxyType
+from typing import Self
+
+from pydantic import TypeAdapter, ValidationError
+
+from engross.documents import content
+from engross.documents.data_schema import DataSchema
+from engross.documents.template.dates import time_zone
+from engross.documents.template.faults import invalid, place
+from engross.documents.template.filters import filters_for
+from engross.documents.template.manifest import Fonts, line_of, locale_of, read_manifest
+from engross.documents.template.markup import write_blocks, write_words
+from engross.documents.template.program import Program
+from engross.documents.template.work import Meter
+from engross.documents.text.bidi import is_written_rtl
+from engross.documents.tree import Design, Document, FontFiles, Paragraph, Running, Text
+from engross.documents.typesetter import Typesetter, check_font
+from engross.schemas.data import Data, parse
+from engross.schemas.errors import InvalidRequest, InvalidTemplate, LimitExceeded
+
+MAX_SOURCE_BYTES = 512 * 1024
+
+_FONT_ORDER = TypeAdapter(FontFiles)
+
+
+class Template:
+    """One immutable version. Making it checks all that can be checked without data, and renders nothing."""
+
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        self.files: Mapping[str, bytes] = MappingProxyType(content.with_builtin_fonts(files))
+        settings = self._source(content.MANIFEST)
+        manifest = read_manifest(settings, self.files)
+        self.name, self.title = manifest.name, manifest.title
+        self.schema = DataSchema(self._source(content.SCHEMA).encode())
+        self.samples = self._read_samples()
+
+        filters = filters_for(locale_of(manifest.language), time_zone(manifest.timezone or "UTC"))
+        body = self._source(content.BODY)
+        if not body.strip():
+            raise invalid((content.BODY, "is empty; write the document's text in it"))
+        self._body = Program(content.BODY, 1, body, partial(write_blocks, files=self.files), filters)
+        self._header, self._footer = (
+            Program(content.MANIFEST, line_of(key, settings) or 1, source, write_words, filters)
+            if source
+            else None
+            for key, source in (("header", manifest.page.header), ("footer", manifest.page.footer))
+        )
+        self.design = Design(
+            language=manifest.language,
+            page_size=manifest.page.turned_size,
+            margins=manifest.page.margin,
+            fonts=self._font_files(manifest.fonts),
+            files=self.files,
+            look=manifest.style.look,
+            timezone=manifest.timezone,
+        )
+        self.typesetter = Typesetter(self.design)
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> Self:
+        return cls(content.read_folder(folder))
+
+    @cached_property
+    def version(self) -> str:
+        return content.version_of(content.digests_of(self.files))
+
+    def document(self, data: Data) -> Document:
+        """The blocks for data that `schema.apply` has returned."""
+        meter, rtl = Meter(data), is_written_rtl(self.design.language)
+        header, footer = (_running(program, data, meter, rtl) for program in (self._header, self._footer))
+        return Document(self.title, self._body.run(data, meter, rtl), header, footer)
+
+    def _source(self, name: str) -> str:
+        if name not in self.files:
+            raise invalid((name, "is missing from the template's folder; add it"))
+        if len(self.files[name]) > MAX_SOURCE_BYTES:
+            raise LimitExceeded(f"{name} is larger than {MAX_SOURCE_BYTES >> 10} KiB. Shorten it.")
+        try:
+            return self.files[name].decode()
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise invalid((place(name, line), "is not UTF-8 text; save the file as UTF-8")) from None
+
+    def _read_samples(self) -> dict[str, Data]:
+        try:
+            names = {path: content.sample_name(path) for path in sorted(self.files)}
+            return {name: parse(self.files[path], path) for path, name in names.items() if name}
+        except InvalidRequest as error:
+            raise InvalidTemplate(error.summary, error.problems) from None
+
+    def _font_files(self, fonts: Fonts) -> FontFiles:
+        try:
+            builtin = _FONT_ORDER.validate_json(self.files[content.BUILTIN_FONT_ORDER])
+        except ValidationError:
+            raise _damaged_builtin_fonts() from None
+        chains = {}
+        for style, names in asdict(builtin).items():
+            pinned = [f"{content.BUILTIN_FONT_FOLDER}/{name}" for name in names]
+            if not pinned or not all(path in self.files for path in pinned):
+                raise _damaged_builtin_fonts()
+            # A style that has no font of its own takes the built-in one, so that emphasis always shows.
+            chain = [getattr(fonts, style) or pinned[0], *fonts.fallback, *pinned, fonts.regular]
+            chains[style] = tuple(dict.fromkeys(path for path in chain if path))
+        for path in dict.fromkeys(path for chain in chains.values() for path in chain):
+            check_font(path, self.files[path])
+        return FontFiles(**chains)
+
+
+def _damaged_builtin_fonts() -> InvalidTemplate:
+    return invalid((content.BUILTIN_FONT_FOLDER, "has been changed; delete it to pin this release's fonts"))
+
+
+def _running(program: Program | None, data: Data, meter: Meter, rtl: bool) -> Running | None:
+    if program is None:
+        return None
+
+    def text(page: int, pages: int) -> Text:
+        blocks = program.run({**data, "page": Decimal(page), "pages": Decimal(pages)}, meter, rtl)
+        return [span for block in blocks if isinstance(block, Paragraph) for span in block.text]
+
+    return text

@@ -1,0 +1,118 @@
+"""A body, header or footer, compiled. Running it turns every fault into an error with its place."""
+
+import decimal
+from collections.abc import Callable
+from itertools import islice
+from traceback import walk_tb
+
+from engross.documents import tree
+from engross.documents.template import work
+from engross.documents.template.builder import Builder
+from engross.documents.template.faults import (
+    MissingValue,
+    Mistake,
+    TooMuch,
+    UnfitValue,
+    fields_of,
+    invalid,
+    place,
+)
+from engross.documents.template.filters import Function
+from engross.documents.template.outline import Outline
+from engross.documents.template.sandbox import compile_logic
+from engross.documents.template.script import BUILDER
+from engross.documents.template.syntax import parse
+from engross.documents.template.values import ARITHMETIC, Missing, Null
+from engross.schemas.data import Data, field_path
+from engross.schemas.errors import EngrossError, InvalidRequest, LimitExceeded
+
+
+class Program:
+    def __init__(
+        self,
+        file: str,
+        first_line: int,
+        source: str,
+        write: Callable[[Outline], None],
+        filters: dict[str, Function],
+    ) -> None:
+        self._file, self._first_line = file, first_line
+        try:
+            outline = Outline(parse(source))
+            write(outline)
+            with decimal.localcontext(ARITHMETIC):
+                self._compiled = compile_logic(outline.body, filters)
+        except Mistake as mistake:
+            raise self._refusal(mistake, None) from None
+        except RecursionError:
+            raise self._refusal(TooMuch("is nested too deeply; flatten it"), None) from None
+
+    def run(self, data: Data, meter: work.Meter, rtl: bool) -> list[tree.Block]:
+        builder = Builder(rtl)
+        names = {name: Null(name=name) if value is None else value for name, value in data.items()}
+        names[BUILDER.name] = builder
+        metering = work.meter.set(meter)
+        try:
+            with decimal.localcontext(ARITHMETIC):
+                # It only calls the builder, so this one step runs it to its end.
+                next(self._compiled.root_render_func(self._compiled.new_context(names, shared=True)), None)
+            return builder.finish()
+        except MemoryError:
+            raise
+        except Exception as fault:
+            error = self._explain(fault, data)
+        finally:
+            work.meter.reset(metering)
+        raise error  # Outside the handler, so that it does not carry the fault, which may hold data.
+
+    def _explain(self, fault: Exception, data: Data) -> EngrossError:
+        frames = (n for frame, n in walk_tb(fault.__traceback__) if "__jinja_template__" in frame.f_globals)
+        lines = [self._compiled.get_corresponding_lineno(number) for number in frames]
+        line = lines[-1] if lines else None
+        where = self._place(line)
+        if isinstance(fault, UnfitValue) and isinstance(fault.value, Missing):
+            fault = MissingValue(fault.value._undefined_obj, fault.value._undefined_name)
+        match fault:
+            case MissingValue():
+                return _missing(fault, data, where)
+            case UnfitValue():
+                return _unfit(fault, data, where)
+            case Mistake():
+                return self._refusal(fault, line)
+            case RecursionError() | decimal.Overflow() | OverflowError():
+                return self._refusal(TooMuch("makes a number too large, or a value nested too deeply"), line)
+            case ZeroDivisionError() | decimal.InvalidOperation():
+                problem = (where, "divides by zero, or calculates something else that has no result")
+                return InvalidRequest("The template cannot calculate with this data:", [problem])
+        # Python's own message may quote a value.
+        return invalid((where, "a filter, loop or comparison is given the wrong kind or number of values"))
+
+    def _refusal(self, mistake: Mistake, line: int | None) -> EngrossError:
+        problem = (self._place(mistake.line or line), mistake.fault)
+        if isinstance(mistake, TooMuch):
+            return LimitExceeded("The template is past a limit:", [problem])
+        return invalid(problem)
+
+    def _place(self, line: int | None) -> str:
+        return place(self._file, line and line + self._first_line - 1)
+
+
+def _missing(fault: MissingValue, data: Data, where: str) -> EngrossError:
+    path = [*(_path_of(fault.holder, data) or []), *([] if fault.name is None else [fault.name])]
+    remedy = "send it, or have the template test it with `is defined`"
+    problem = (field_path(path) if path else "a value", f"is missing or null, and {where} uses it; {remedy}")
+    return InvalidRequest("The data lacks a value that the template needs:", [problem])
+
+
+def _unfit(fault: UnfitValue, data: Data, where: str) -> EngrossError:
+    if path := _path_of(fault.value, data):
+        problem = (field_path(path), f"must be {fault.needed}, for {where}")
+    else:
+        problem = (where, f"needs {fault.needed}, and is given something else")
+    return InvalidRequest("A value is of the wrong kind for the template:", [problem])
+
+
+def _path_of(value: object, data: Data) -> list[str | int] | None:
+    """Found by identity. `True` and short strings are shared, so two finds name no field."""
+    paths = list(islice((path for path, found in fields_of(data) if found is value), 2))
+    return paths[0] if len(paths) == 1 and value is not None else None

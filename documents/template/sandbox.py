@@ -1,0 +1,193 @@
+"""Compiles a template's logic in Jinja's sandbox, narrowed to what is exact and can be paid for."""
+
+from contextlib import suppress
+from inspect import signature
+from typing import Any
+
+from jinja2 import Template, TemplateSyntaxError, nodes
+from jinja2.compiler import CodeGenerator, Frame
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.utils import Namespace
+from jinja2.visitor import NodeTransformer
+
+from engross.documents.template import values, work
+from engross.documents.template.faults import Mistake, TooMuch, UnfitValue, suggestion
+from engross.documents.template.filters import TESTS, Function
+from engross.documents.template.outline import Body
+from engross.documents.template.script import BUILDER, call
+from engross.documents.tree import Span
+
+_FUNCTIONS: dict[str, Function] = {"range": values.count_up, "namespace": Namespace}
+_INSTANT = "2027-03-31T19:00:00Z"
+_TRIAL_VALUES = {"money": 1, "words": 1, "number": 1, "round": 1, "date": _INSTANT, "time": _INSTANT}
+
+
+def compile_logic(body: Body, filters: dict[str, Function]) -> Template:
+    environment = _Sandbox(filters)
+    metering = work.meter.set(work.Meter({}))
+    try:
+        tree = _Narrowing(filters).visit(nodes.Template(body, lineno=1))
+        return environment.from_string(tree.set_lineno(1).set_environment(environment))
+    except TemplateSyntaxError as error:
+        raise Mistake(str(error.message), error.lineno) from None
+    except SyntaxError:  # Python's own limit on nested loops and brackets.
+        raise TooMuch("the logic is nested too deeply; use at most 16 loops inside each other") from None
+    finally:
+        work.meter.reset(metering)
+
+
+class _Generator(CodeGenerator):
+    environment: "_Sandbox"
+
+    def visit_Const(self, node: nodes.Const, frame: Frame) -> None:  # noqa: N802
+        if node.value is None or type(node.value) in (bool, int, str):
+            self.write(repr(node.value))
+        else:
+            self.write(f"environment.constants[{len(self.environment.constants)}]")
+            self.environment.constants.append(node.value)
+
+    def visit_Call(self, node: nodes.Call, frame: Frame, forward_caller: bool = False) -> None:  # noqa: N802
+        """`_Narrowing` has left only calls of our own functions."""
+        self.visit(node.node, frame)
+        self.write("(")
+        for argument in (*node.args, *node.kwargs):
+            self.visit(argument, frame)
+            self.write(", ")
+        self.write(")")
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    code_generator_class = _Generator
+    intercepted_binops = frozenset(values.BINARY)
+    intercepted_unops = frozenset(values.UNARY)
+    default_binop_table = values.BINARY
+    default_unop_table = values.UNARY
+    getattr = getitem = staticmethod(values.look_up)  # type: ignore[assignment]
+
+    def __init__(self, filters: dict[str, Function]) -> None:
+        # Folding constants would run a template's arithmetic at load, off the meter.
+        super().__init__(undefined=values.Missing, optimized=False)
+        self.filters, self.tests, self.globals = filters, TESTS, {}
+        self.constants: list[object] = []
+
+
+class _Narrowing(NodeTransformer):
+    """Sends through `values` and `work` whatever Jinja would leave to Python."""
+
+    def __init__(self, filters: dict[str, Function]) -> None:
+        self._filters = filters
+
+    def get_visitor(self, node: nodes.Node) -> Any:
+        return self._narrow
+
+    def _narrow(self, node: nodes.Node) -> nodes.Node:
+        if isinstance(node, nodes.Call) and not _is_ours(node):
+            node = self._authors_call(node)
+        self.generic_visit(node)
+        if getattr(node, "dyn_args", None) or getattr(node, "dyn_kwargs", None):
+            raise Mistake("* and ** before an argument are not supported", node.lineno)
+        match node:
+            case nodes.Name(name=BUILDER.name) if node is not BUILDER:
+                raise Mistake(f"the name {node.name} is reserved", node.lineno)
+            case nodes.Filter():
+                self._check_filter(node)
+            case nodes.Test(name=name) if name not in TESTS:
+                raise Mistake(f"there is no test named {name}{suggestion(name, TESTS)}", node.lineno)
+            case nodes.For():
+                node.iter = call(work.turns, node.iter, _steps(node))
+            case nodes.Expr():
+                return _metered(node)
+        return node
+
+    def _authors_call(self, node: nodes.Call) -> nodes.Expr:
+        match node.node:
+            case nodes.Name(name=name) if name in _FUNCTIONS:
+                node.node = nodes.Const(_FUNCTIONS[name])
+                return node
+            case nodes.Getattr(node=value, attr=name) if name in self._filters:
+                given = (node.args, node.kwargs, node.dyn_args, node.dyn_kwargs)
+                return nodes.Filter(value, name, *given, lineno=node.lineno)
+        raise Mistake(
+            "only range() and namespace() can be called; use a filter, as in `name | upper`", node.lineno
+        )
+
+    def _check_filter(self, node: nodes.Filter) -> None:
+        name, line = node.name, node.lineno
+        if name not in self._filters:
+            raise Mistake(f"there is no filter named {name}{suggestion(name, self._filters)}", line)
+        if name not in _TRIAL_VALUES:
+            return
+        # A misspelt currency or format is found now, and not on the first document that reaches it.
+        options = {str(keyword.key): keyword.value for keyword in node.kwargs}
+        try:
+            signature(self._filters[name]).bind(None, *node.args, **options)
+            with suppress(nodes.Impossible):
+                self._filters[name](
+                    _TRIAL_VALUES[name],
+                    *map(_constant, node.args),
+                    **{k: _constant(v) for k, v in options.items()},
+                )
+        except TypeError as error:
+            raise Mistake(f"{name}: {error}", line) from None
+        except UnfitValue as unfit:
+            raise Mistake(f"{name} needs {unfit.needed}", line) from None
+        except Mistake as mistake:
+            raise Mistake(mistake.fault, line) from None
+
+
+def _is_ours(node: nodes.Call) -> bool:
+    return isinstance(node.node, nodes.Const) and callable(node.node.value)
+
+
+def _constant(node: nodes.Expr) -> object:
+    if not isinstance(node, nodes.Const):
+        raise nodes.Impossible
+    return node.value
+
+
+def _metered(node: nodes.Expr) -> nodes.Expr:
+    match node:
+        case nodes.Concat():
+            return call(values.concatenate, *node.nodes)
+        # Only a literal makes these work on text: `fee * 2` must never repeat a fee that came as a string.
+        case nodes.Add() if _is_text(node.left) or _is_text(node.right):
+            return call(values.concatenate, node.left, node.right)
+        case nodes.Mul() if _is_text(node.left):
+            return call(values.repeat, node.left, node.right)
+        case nodes.Getitem(arg=nodes.Slice() as part):
+            return call(values.part_of, node.node, part.start, part.stop, part.step)
+        case nodes.CondExpr(expr2=None):
+            node.expr2 = nodes.Const("")
+        case nodes.Compare():
+            node.expr = _weighed(node.expr)
+            for operand in node.ops:
+                operand.expr = _weighed(operand.expr)
+        case nodes.Dict():
+            for pair in node.items:
+                pair.key = call(values.as_text, pair.key)
+    return node
+
+
+def _is_text(node: nodes.Expr) -> bool:
+    match node:
+        case (
+            nodes.Const(value=str()) | nodes.Call(node=nodes.Const(value=values.concatenate | values.repeat))
+        ):
+            return True
+    return False
+
+
+def _weighed(node: nodes.Expr) -> nodes.Expr:
+    return node if isinstance(node, nodes.Const) else call(work.weighed, node)
+
+
+def _steps(loop: nodes.For) -> int:
+    """The cost of one turn: its calls and lookups, and the text that it prints."""
+    steps = 2
+    for node in loop.find_all(nodes.Expr):
+        if not isinstance(node, nodes.Const | nodes.Name):
+            steps += 2
+        elif isinstance(node, nodes.Const) and isinstance(node.value, Span | str):
+            text = node.value.text if isinstance(node.value, Span) else node.value
+            steps += len(text) // work.CHARACTERS_PER_STEP
+    return steps
