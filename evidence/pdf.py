@@ -13,6 +13,7 @@ from io import BytesIO
 
 from asn1crypto import crl, ocsp
 from cryptography import x509
+from pyhanko.pdf_utils.misc import PdfStrictReadError
 from pyhanko.pdf_utils.reader import PdfFileReader
 from pyhanko.sign.validation import DocumentSecurityStore, EmbeddedPdfSignature
 
@@ -68,7 +69,12 @@ class PdfChecks:
             raise LimitExceeded(f"The file is over {MAX_PDF_BYTES >> 20} MiB, more than any contract can be.")
         if not self._pdf.startswith(b"%PDF-"):
             raise VerificationFailed("The file is not a PDF.")
-        self._reader = PdfFileReader(BytesIO(self._pdf))
+        try:
+            self._reader = PdfFileReader(BytesIO(self._pdf))
+        except PdfStrictReadError:
+            raise VerificationFailed(
+                "The PDF's cross-references break the standard, so readers may disagree on what it shows."
+            ) from None
         if self._reader.xrefs.total_revisions > MAX_REVISIONS:
             raise VerificationFailed(f"The PDF has been added to more than {MAX_REVISIONS} times.")
         if not self._reader.embedded_signatures:

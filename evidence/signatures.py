@@ -1,6 +1,6 @@
 """One signature or timestamp in a PDF: does it match the bytes that it covers?"""
 
-from asn1crypto import cms
+from asn1crypto import parser
 from pyhanko.sign.validation import EmbeddedPdfSignature, SignatureCoverageLevel
 from pyhanko.sign.validation.generic_cms import (
     extract_tst_data_iter,
@@ -20,7 +20,7 @@ def check_signature(signature: EmbeddedPdfSignature) -> list[Timestamp]:
     if signature.evaluate_signature_coverage() < SignatureCoverageLevel.ENTIRE_REVISION:
         raise VerificationFailed(f"{what} leaves out part of the file that it signs.")
     container = signature.pkcs7_content
-    if any(container[len(cms.ContentInfo.load(container).dump()) :]):
+    if any(container[parser.peek(container) :]):
         raise VerificationFailed(f"{what} has had bytes added after it.")
     if is_document_timestamp(signature):
         return [check_timestamp(what, signature.signed_data, signature.compute_digest)]

@@ -56,4 +56,6 @@ def author_of(statement: Statement) -> x509.Certificate:
 
 
 def _message(statement: Statement) -> bytes:
+    # A database may hand the same instant back in another zone.
+    statement = statement.model_copy(update={"at": statement.at.astimezone(UTC)})
     return encode_body(statement.model_dump(mode="json", exclude={"signature"}))

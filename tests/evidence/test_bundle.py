@@ -2,11 +2,16 @@ import json
 import random
 import struct
 import tracemalloc
+from base64 import b64decode
 from dataclasses import replace
+from hashlib import sha256
 from io import BytesIO
 from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from engross.documents.signing.certificates import read_certificates
 from engross.evidence.archive import MAX_FILES, unpack
@@ -336,3 +341,19 @@ def test_an_archive_that_understates_its_size_is_not_inflated():
         assert tracemalloc.get_traced_memory()[1] < 1 << 20
     finally:
         tracemalloc.stop()
+
+
+def test_the_documented_formats_are_enough_to_check_a_bundle_without_engross(case):
+    files = {name: ZipFile(BytesIO(case.bundle)).read(name) for name in (ENTRIES, SEALS, CHECKPOINT)}
+    checkpoint, excerpt = json.loads(files[CHECKPOINT]), json.loads(files[ENTRIES])
+    signature = b64decode(checkpoint.pop("signature"))
+    key = x509.load_der_x509_certificate(b64decode(checkpoint["certificates"][0])).public_key()
+    message = json.dumps(checkpoint, sort_keys=True, separators=(",", ":")).encode()
+    key.verify(signature, message, ec.ECDSA(hashes.SHA256()))
+
+    first = excerpt["entries"][0]
+    assert sha256(bytes.fromhex(first["salt"]) + first["body"].encode()).digest() == files[SEALS][:32]
+    link = excerpt["previous_link"]
+    for seal in files[SEALS].hex(" ", 32).split():
+        link = "sha256:" + sha256(f"{link}sha256:{seal}".encode()).hexdigest()
+    assert link == checkpoint["head"]

@@ -1,6 +1,7 @@
 import hashlib
 import random
 import tracemalloc
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -99,6 +100,12 @@ def test_exported_checkpoints_hold_as_the_chain_grows(entries, signer):
     heads = [check_chain(entries[:length]) for length in (8, 0, 3, 3)]
     exported = [make_checkpoint("northfield", head, signer).model_dump_json(indent=2) for head in heads]
     assert verify(entries, *(read_checkpoint(each.encode()) for each in exported)).length == 8
+
+
+def test_a_checkpoint_holds_when_its_time_is_given_in_another_zone(entries, signer):
+    checkpoint = make_checkpoint("northfield", check_chain(entries), signer)
+    local = checkpoint.at.astimezone(ZoneInfo("Asia/Kolkata"))
+    assert verify(entries, checkpoint.model_copy(update={"at": local})).length == 8
 
 
 def test_a_checkpoint_exposes_a_chain_that_was_cut_short_or_written_anew(entries, signer):

@@ -309,6 +309,21 @@ def test_a_note_added_in_another_editor_is_caught(signed, tmp_path):
     assert verify(annotated(signed, tmp_path)).failure.name == "additions"
 
 
+def test_a_signature_of_indefinite_length_is_accepted_as_other_tools_write_it(signed):
+    both = guardian_signs(signed)
+    start = both.rindex(b"/Contents <3082") + len(b"/Contents <")
+    end = both.index(b">", start)
+    assert verify(both[:start] + b"3080" + both[start + 8 : end] + b"0000" + both[end:]).ok
+
+
+def test_an_object_replaced_under_a_new_generation_is_refused(signed):
+    """Readers differ on whether such an object takes the old one's place."""
+    changed = appended(signed, overwrite_first_page)
+    entry = changed.rindex(b" 00000 n")
+    found = verify(changed[:entry] + b" 00001 n" + changed[entry + 8 :])
+    assert "readers may disagree" in found.failure.detail
+
+
 def test_a_weak_digest_is_refused(school):
     found = verify(sign_with_stock_pyhanko(contract(), school, "school", md_algorithm="sha1"))
     assert "sha1" in found.failure.detail
