@@ -1,0 +1,1 @@
+"""What a running process needs: Temporal, the embedded stack, child processes, logs and metrics."""

@@ -1,9 +1,12 @@
-"""Programs from conda-forge, fetched once into the user's cache."""
+"""Programs that are fetched once into the user's cache."""
 
 import asyncio
+import platform
 import re
 import sys
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
@@ -12,31 +15,48 @@ from platformdirs import user_cache_path
 from engross.schemas.errors import Unavailable
 
 
-def cache_folder() -> Path:
-    return user_cache_path("engross", ensure_exists=True)
+def temporal_program() -> Path:
+    """conda-forge has the Temporal CLI for x86-64 Linux. Elsewhere the SDK downloads it."""
+    if (sys.platform, platform.machine()) == ("linux", "x86_64"):
+        return conda_program("temporalio-cli", "temporal")
+    return next(_fetched("temporal", _download_with_sdk).glob("temporal-cli-*"))
 
 
 def conda_program(package: str, name: str) -> Path:
     """The path of the program `name`. `package` may carry a version, such as `postgresql=18`."""
-    prefix = cache_folder() / re.sub(r"[^\w.]+", "-", package)
-    complete = prefix / ".complete"
-    with FileLock(f"{prefix}.lock"):
+    return _fetched(package, partial(_install_from_conda_forge, package)) / "bin" / name
+
+
+def _fetched(package: str, fetch: Callable[[Path], Coroutine[None, None, None]]) -> Path:
+    folder = user_cache_path("engross") / re.sub(r"[^\w.]+", "-", package)
+    complete = folder / ".complete"
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
         if not complete.exists():
-            print(f"Fetching {package} from conda-forge (once)…", file=sys.stderr, flush=True)
-            # A thread of its own, because the caller may be inside an event loop.
-            with ThreadPoolExecutor(1) as thread:
-                thread.submit(asyncio.run, _install(package, prefix)).result()
+            print(f"Fetching {package} into {folder.parent} (once)…", file=sys.stderr, flush=True)
+            try:
+                # A thread of its own, because the caller may be inside an event loop.
+                with ThreadPoolExecutor(1) as thread:
+                    thread.submit(asyncio.run, fetch(folder)).result()
+            except Exception as error:  # rattler's errors share no base class.
+                raise Unavailable(
+                    f"Could not fetch {package} ({error}). Check the network, or put the program on PATH."
+                ) from None
             complete.touch()
-    return prefix / "bin" / name
+    return folder
 
 
-async def _install(package: str, prefix: Path) -> None:
+async def _install_from_conda_forge(package: str, folder: Path) -> None:
     import rattler
 
-    try:
-        records = await rattler.solve(
-            ["conda-forge"], [package], virtual_packages=rattler.VirtualPackage.detect()
-        )
-        await rattler.install(records, prefix, show_progress=False)
-    except Exception as error:  # rattler's errors share no base class.
-        raise Unavailable(f"Could not fetch {package} from conda-forge: {error}") from None
+    records = await rattler.solve(
+        ["conda-forge"], [package], virtual_packages=rattler.VirtualPackage.detect()
+    )
+    await rattler.install(records, folder, show_progress=False)
+
+
+async def _download_with_sdk(folder: Path) -> None:
+    from temporalio.testing import WorkflowEnvironment
+
+    server = await WorkflowEnvironment.start_local(download_dest_dir=str(folder))
+    await server.shutdown()

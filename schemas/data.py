@@ -24,6 +24,11 @@ MAX_DIGITS = 40
 Data = dict[str, Any]
 
 
+def read(data: Mapping[str, object] | bytes) -> Data:
+    """The normal form of Python values, or of the bytes of a JSON object."""
+    return parse(data) if isinstance(data, bytes) else normalize(data)
+
+
 def parse(raw: bytes | str, source: str = "the data") -> Data:
     """Read a JSON object into normal form. `source` names it in errors."""
     _check_size(len(raw), source)

@@ -4,6 +4,8 @@ The family decides the retry policy, the exit code and the HTTP status. A messag
 field or line and the remedy, and never holds contract data.
 """
 
+import traceback
+from pathlib import Path
 from typing import ClassVar
 
 
@@ -133,3 +135,12 @@ class TimedOut(Transient):
 
 class InternalError(Transient):
     """A fault in engross itself, or a crashed child process."""
+
+
+def shareable(error: BaseException) -> EngrossError:
+    """An error fit to show. The text of an unexpected one may quote data, so only its place is kept."""
+    if isinstance(error, EngrossError):
+        return error
+    frames = traceback.extract_tb(error.__traceback__)[-3:]
+    places = ", from ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in reversed(frames))
+    return InternalError(f"Unexpected {type(error).__name__} at {places}. Please report it.")

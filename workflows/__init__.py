@@ -1,0 +1,1 @@
+"""The business process. Deterministic, and knows the activities by name only."""

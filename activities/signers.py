@@ -1,0 +1,78 @@
+"""Which key signs for a school: its own, the platform's, or the development key."""
+
+import os
+from functools import lru_cache
+from pathlib import Path
+
+from filelock import FileLock
+
+from engross.activities.protocols import Signer
+from engross.documents.signing import create_development_key, open_signer
+from engross.runtime import metrics
+from engross.schemas.base import now
+from engross.schemas.errors import InvalidSettings, InvalidSigningKey
+from engross.schemas.schools import School
+from engross.settings import Settings
+
+
+class Signers:
+    """A key is loaded once, and again when its file changes, so it can be rotated under a running worker."""
+
+    def __init__(self, settings: Settings, platform: Signer | None = None) -> None:
+        self._settings = settings
+        self._given = platform
+        self._load = lru_cache(maxsize=1024)(self._open)
+
+    def platform(self) -> Signer:
+        if self._given:
+            return self._given
+        settings = self._settings
+        password = settings.signing_password.get_secret_value() if settings.signing_password else None
+        key = settings.signing_key or self._development_key()
+        return self._current("platform", key, password, settings.signing_certificate)
+
+    def of(self, school: School) -> Signer:
+        key, variable = school.settings.signing_key, school.settings.signing_password_env
+        if key is None:
+            return self.platform()
+        if variable and variable not in os.environ:
+            raise InvalidSigningKey(f"School {school.slug} keeps its key's password in {variable}. Set it.")
+        password = os.environ[variable] if variable else None
+        return self._current(school.slug, key, password, school.settings.signing_certificate)
+
+    def _current(self, owner: str, key: str, password: str | None, certificate: str | None) -> Signer:
+        files = [Path(name) for name in (key, certificate) if name and not name.startswith("pkcs11:")]
+        changed = tuple(file.stat().st_mtime_ns for file in files if file.exists())
+        return self._load(owner, key, password, certificate, changed)
+
+    def _open(self, owner: str, key: str, password: str | None, certificate: str | None, _: object) -> Signer:
+        settings = self._settings
+        signer = open_signer(
+            key,
+            password,
+            certificate=certificate,
+            level=settings.signing_level,
+            timestamp_url=settings.timestamp_url,
+            authorities=settings.timestamp_authorities,
+        )
+        if signer.is_development and settings.production:
+            raise InvalidSigningKey(
+                f"{key} is a development key, which never signs in production. Give a real one."
+            )
+        metrics.CERTIFICATE_DAYS.labels(owner).set_function(
+            lambda: (signer.expires - now()).total_seconds() / 86400
+        )
+        return signer
+
+    def _development_key(self) -> str:
+        if self._settings.production:
+            raise InvalidSettings("Production (PostgreSQL) never generates a key. Set ENGROSS_SIGNING_KEY.")
+        path = self._settings.private_home() / "development-key.p12"
+        if not path.exists():
+            with FileLock(path.with_suffix(".lock")):
+                if not path.exists():
+                    partial = path.with_suffix(".partial")
+                    partial.touch(mode=0o600)
+                    partial.write_bytes(create_development_key())
+                    partial.replace(path)
+        return str(path)

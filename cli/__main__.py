@@ -1,0 +1,5 @@
+import sys
+
+from engross.cli import main
+
+sys.exit(main())

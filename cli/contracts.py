@@ -1,0 +1,145 @@
+"""Commands for one contract."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import App, Parameter
+
+from engross.cli import text
+from engross.cli.shell import Shell, check_output, read_file, template_argument
+
+if TYPE_CHECKING:
+    from engross.schemas.data import Data
+    from engross.schemas.jobs import Job
+
+commands = App()
+DataFile = Annotated[Path, Parameter(allow_leading_hyphen=True)]
+_SLOW_SECONDS = 20
+
+
+@commands.command
+async def issue(
+    template: str,
+    data: DataFile,
+    /,
+    *,
+    key: str | None = None,
+    out: Path | None = None,
+    no_wait: bool = False,
+    supersedes: str | None = None,
+    shell: Shell,
+) -> int:
+    """Issue one signed contract. The same key and request always give the same contract.
+
+    Parameters
+    ----------
+    template
+        A name, name@version, or a folder.
+    data
+        A JSON file, or - for standard input.
+    key
+        The idempotency key. Without it one is derived from the request.
+    out
+        Where to write the signed PDF.
+    no_wait
+        Return as soon as the job is recorded and started.
+    supersedes
+        The key of a signed contract that this one corrects.
+    """
+    check_output(out, data)
+    values = _read_data(data)
+    engross = shell.engross
+    job = await engross.contracts.submit(template_argument(template), values, key=key, supersedes=supersedes)
+    if job.finished or not no_wait:
+        return await _deliver(job, out, shell)
+    shell.show(job, text.job_record(job))
+    if out:
+        shell.note(f"{out} is not written with --no-wait. Use `engross download {job.job_id} --out FILE`.")
+    await engross.close()
+    if engross.context.services.connection.stopped_the_stack:
+        shell.note(
+            "Nothing stays running to finish the job. `engross dev` or `engross download` picks it up."
+        )
+    return 0
+
+
+@commands.command
+async def status(key: str, /, *, wait: bool = False, shell: Shell) -> None:
+    """Show a job's record.
+
+    Parameters
+    ----------
+    key
+        A key or a job id.
+    wait
+        Wait until the job is finished.
+    """
+    contracts = shell.engross.contracts
+    job = await (contracts.wait(key) if wait else contracts.status(key))
+    shell.show(job, text.job_record(job))
+
+
+@commands.command
+async def download(key: str, /, *, out: Path, shell: Shell) -> int:
+    """Write a contract's signed PDF to a file, waiting for the job if it is under way."""
+    check_output(out)
+    return await _deliver(await shell.engross.contracts.status(key), out, shell)
+
+
+@commands.command
+async def preview(template: str, data: DataFile, /, *, out: Path, shell: Shell) -> None:
+    """Write an unsigned, watermarked PDF. Nothing is stored."""
+    check_output(out, data)
+    pdf = await shell.engross.templates.preview(template_argument(template), _read_data(data))
+    out.write_bytes(pdf)
+    shell.show({"out": out, "bytes": len(pdf)}, f"Wrote {out}")
+
+
+@commands.command
+async def cancel(key: str, /, *, shell: Shell) -> None:
+    """Cancel a job. This works until its contract is released."""
+    job = await shell.engross.contracts.cancel(key)
+    shell.show(job, text.job_record(job))
+
+
+@commands.command
+async def void(key: str, /, *, reason: str, shell: Shell) -> None:
+    """Withdraw a signed contract. The PDF stays, and the reason goes into the audit chain."""
+    job = await shell.engross.contracts.void(key, reason)
+    shell.show(job, text.job_record(job))
+
+
+def _read_data(path: Path) -> "Data":
+    from engross.schemas import data
+
+    return data.parse(read_file(path, data.MAX_BYTES), str(path))
+
+
+async def _deliver(job: "Job", out: Path | None, shell: Shell) -> int:
+    contracts = shell.engross.contracts
+    if not job.finished:
+        job = await contracts.wait(job.job_id, _SLOW_SECONDS)
+    if not job.finished:
+        hint = "Is a worker running?" if job.status == "queued" else "`engross status` shows its attempts."
+        shell.note(f"Job {job.job_id} is still {job.status}. {hint} Ctrl-C stops waiting, and loses nothing.")
+        job = await contracts.wait(job.job_id)
+    if job.status == "signed" and out:
+        out.write_bytes(await contracts.download(job.job_id))
+    shell.show(job, text.job_record(job))
+    if job.error:
+        shell.note(f"{job.error.code}: {job.error.message}")
+        shell.note(f"Issue a corrected request under the same key, or run `engross replay {job.job_id}`.")
+    elif job.status == "signed":
+        _remark_on(job, out, shell)
+    return 0 if job.status == "signed" else 1
+
+
+def _remark_on(job: "Job", out: Path | None, shell: Shell) -> None:
+    if out:
+        shell.note(f"Wrote {out}")
+    if job.voided_at or job.superseded_by:
+        shell.note(
+            "This contract was voided." if job.voided_at else f"{job.superseded_by} supersedes this contract."
+        )
+    if "engross development" in (job.signing_identity or ""):
+        shell.note("Signed with a key for development only. Set ENGROSS_SIGNING_KEY for real contracts.")

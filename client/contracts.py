@@ -1,0 +1,139 @@
+"""Issuing contracts and reading them back. Wherever a key is taken, a job id works too."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from temporalio.client import WorkflowFailureError
+from temporalio.exceptions import ApplicationError
+
+from engross.client.context import Context
+from engross.client.templates import Templates
+from engross.runtime import runs
+from engross.runtime.temporal import reachable
+from engross.schemas import data as contract_data
+from engross.schemas.errors import EngrossError, InvalidRequest
+from engross.schemas.jobs import Job, JobFilter
+from engross.schemas.requests import ContractRequest
+
+Data = Mapping[str, object] | bytes
+"""Python values, or the bytes of a JSON object."""
+
+MAX_PAGE = 1000
+MAX_REASON = 2000
+_RECHECK_SECONDS = 10
+
+
+class Contracts:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._school = context.school
+
+    async def submit(
+        self,
+        template: str | Path,
+        data: Data,
+        *,
+        key: str | None = None,
+        version: str | None = None,
+        supersedes: str | None = None,
+    ) -> Job:
+        """Record the job, start its workflow and return at once. The same request gives the same job.
+
+        `template` is a name, `name@version`, or the `Path` of a folder to commit and use. If Temporal is
+        down this raises `Unavailable`, but the job stays recorded and the sweep starts it.
+        """
+        job = await self.admit(template, data, key=key, version=version, supersedes=supersedes)
+        await self.start(job)
+        return job
+
+    async def admit(
+        self,
+        template: str | Path,
+        data: Data,
+        *,
+        key: str | None = None,
+        version: str | None = None,
+        supersedes: str | None = None,
+    ) -> Job:
+        """The first half of `submit`, which needs no Temporal."""
+        values = await asyncio.to_thread(contract_data.read, data)
+        if isinstance(template, Path):
+            template = (await Templates(self._context).store(template)).reference
+        fields = {"key": key, "template": template, "version": version, "supersedes": supersedes}
+        request = ContractRequest.of({"school": self._school, "data": values, **fields})
+        return await self._context.stored(
+            lambda stores: stores.admission.admit(request, self._context.caller.actor)
+        )
+
+    async def start(self, job: Job, *, bulk: bool = False) -> None:
+        """The second half of `submit`. A `bulk` job gives way to single ones."""
+        if not job.finished:
+            await self._carrier(job, bulk)
+
+    async def status(self, key: str) -> Job:
+        return await self._context.stored(lambda stores: stores.jobs.get(self._school, key))
+
+    async def wait(self, key: str, seconds: float | None = None) -> Job:
+        """The job once it is finished, in whatever way, or as it stands after `seconds`."""
+        job = await self.status(key)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not job.finished:
+                    refusal = await self._watch(job)
+                    job = await self.status(job.job_id)
+                    if refusal and not job.finished:
+                        raise refusal
+        return job if job.finished else await self.status(job.job_id)
+
+    async def download(self, key: str) -> bytes:
+        """The signed PDF, checked against its recorded digest."""
+        return await self._context.stored(lambda stores: stores.jobs.signed_pdf(self._school, key))
+
+    async def list(
+        self, only: JobFilter | None = None, *, limit: int = 50, before: str | None = None
+    ) -> list[Job]:
+        """Newest first. For the next page, give the last job's id as `before`."""
+        if not 0 < limit <= MAX_PAGE:
+            raise InvalidRequest(f"limit must be from 1 to {MAX_PAGE}. Ask for the rest page by page.")
+        wanted = only or JobFilter()
+        return await self._context.stored(
+            lambda stores: stores.jobs.page(self._school, wanted, limit, before)
+        )
+
+    async def upload(self, data: Data) -> str:
+        """Store data for a bare Temporal client to name as `data_ref`. It is kept for a day."""
+        content = await asyncio.to_thread(lambda: contract_data.serialize(contract_data.read(data)))
+        await self._context.stored(lambda stores: stores.schools.require(self._school))
+        return await self._context.stored(lambda stores: stores.blobs.put(self._school, content))
+
+    async def cancel(self, key: str) -> Job:
+        """Works until the contract is released. The job's run ends at its next step."""
+        return await self._context.stored(lambda stores: stores.amendments.cancel(self._context.caller, key))
+
+    async def void(self, key: str, reason: str) -> Job:
+        """Withdraw a signed contract. Its PDF and its history stay."""
+        if not 0 < len(reason.strip()) <= MAX_REASON:
+            raise InvalidRequest(f"Give a reason of 1 to {MAX_REASON} characters.")
+        return await self._context.stored(
+            lambda stores: stores.amendments.void(self._context.caller, key, reason)
+        )
+
+    async def _carrier(self, job: Job, bulk: bool = False) -> runs.Carrier:
+        owner = None
+        if job.attempts:
+            owner = await self._context.stored(lambda stores: stores.jobs.owner(job.school, job.job_id))
+        return await runs.ensure_run(await self._context.temporal(), job, owner, bulk=bulk)
+
+    async def _watch(self, job: Job) -> EngrossError | None:
+        """Wait a while for the job's workflow to close. Returns its error if it could not take the job up."""
+        carrier = await self._carrier(job)
+        handle = (await self._context.temporal()).get_workflow_handle(carrier.workflow_id)
+        try:
+            with reachable(), suppress(TimeoutError):
+                await asyncio.wait_for(handle.result(), _RECHECK_SECONDS)
+        except WorkflowFailureError as failure:
+            if isinstance(cause := failure.cause, ApplicationError) and not cause.details:
+                return EngrossError.from_code(cause.type or "", cause.message)
+        return None

@@ -1,0 +1,91 @@
+"""A pool of child processes for work that may crash, hang or eat memory.
+
+Children share nothing, so one that dies, busy or idle, fails only its own call.
+"""
+
+import asyncio
+import pickle
+import signal
+import sys
+from asyncio.subprocess import DEVNULL, PIPE, Process
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from engross.runtime.child import LENGTH, Reply, frame
+from engross.schemas.errors import InternalError, LimitExceeded
+
+T = TypeVar("T")
+
+
+class Done(NamedTuple, Generic[T]):
+    value: T
+    peak_memory: int | None
+
+
+class Children:
+    """Children start when they are first needed. Use the pool within one event loop."""
+
+    def __init__(self, size: int, memory_mb: int, seconds: int) -> None:
+        self._memory_mb, self._seconds = memory_mb, seconds
+        # Last in, first out: the child that worked last has the warmest caches.
+        self._idle: asyncio.LifoQueue[Process | None] = asyncio.LifoQueue()
+        for _ in range(size):
+            self._idle.put_nowait(None)
+        self._alive: set[Process] = set()
+
+    async def run(self, function: Callable[..., T], *arguments: Any) -> Done[T]:
+        """Call a module-level function in a child. Cancelling the call kills the child."""
+        child = await self._idle.get()
+        reusable = False
+        try:
+            if child is None or child.returncode is not None:
+                await self._stop(child)
+                child = await self._start()
+            reply = await self._ask(child, frame((function, arguments)))
+            # A swollen child is replaced, so that what it has cached cannot fail the next document.
+            swollen = (reply.peak_memory or 0) > self._memory_mb << 19
+            reusable = not swollen and not isinstance(reply.error, LimitExceeded | InternalError)
+        finally:
+            self._idle.put_nowait(child if reusable else None)
+            if not reusable:
+                await self._stop(child)
+        if reply.error:
+            raise reply.error
+        return Done(reply.value, reply.peak_memory)
+
+    async def close(self) -> None:
+        await asyncio.gather(*map(self._stop, list(self._alive)))
+
+    async def _start(self) -> Process:
+        program = f"from engross.runtime.child import serve; serve({self._memory_mb}, {self._seconds})"
+        # Libraries quote their input when they complain, so the child's stderr goes nowhere.
+        child = await asyncio.create_subprocess_exec(
+            sys.executable, "-P", "-c", program, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, limit=1 << 20
+        )
+        self._alive.add(child)
+        return child
+
+    async def _ask(self, child: Process, call: bytes) -> Reply:
+        assert child.stdin is not None
+        assert child.stdout is not None
+        try:
+            child.stdin.write(call)
+            await child.stdin.drain()
+            header = await child.stdout.readexactly(LENGTH.size)
+            reply: Reply = pickle.loads(await child.stdout.readexactly(*LENGTH.unpack(header)))
+        except (asyncio.IncompleteReadError, ConnectionError):
+            if await child.wait() == -signal.SIGALRM:
+                raise LimitExceeded(
+                    f"The document took more than {self._seconds} s. "
+                    "Make it smaller, or raise ENGROSS_RENDER_SECONDS."
+                ) from None
+            raise InternalError(f"The rendering process ended with status {child.returncode}.") from None
+        return reply
+
+    async def _stop(self, child: Process | None) -> None:
+        if child is not None:
+            self._alive.discard(child)
+            with suppress(ProcessLookupError):
+                child.kill()
+            await child.communicate()

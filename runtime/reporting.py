@@ -1,0 +1,24 @@
+"""How a command's error reaches its user."""
+
+import json
+import sys
+
+from engross.schemas.errors import EngrossError, InvalidRequest, shareable
+from engross.schemas.jobs import JobError
+
+
+def report(raised: Exception, *, as_json: bool) -> int:
+    """Print the error without a traceback, and return the exit code."""
+    error = _explain(raised)
+    print(f"{error.code}: {error}", file=sys.stderr)
+    if as_json:
+        print(json.dumps({"error": JobError.of(error).model_dump()}), flush=True)
+    return error.exit_code
+
+
+def _explain(raised: Exception) -> EngrossError:
+    while isinstance(raised, ExceptionGroup):
+        raised = raised.exceptions[0]
+    if isinstance(raised, OSError) and raised.filename:
+        return InvalidRequest(f"{raised.filename}: {raised.strerror}. Check the path and its permissions.")
+    return shareable(raised)

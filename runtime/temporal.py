@@ -1,0 +1,104 @@
+"""Connecting to Temporal."""
+
+import asyncio
+import dataclasses
+import pkgutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+
+import structlog
+from temporalio.api.enums.v1 import IndexedValueType
+from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest, ListSearchAttributesRequest
+from temporalio.client import Client, TLSConfig
+from temporalio.contrib.pydantic import pydantic_data_converter
+from temporalio.converter import PayloadCodec
+from temporalio.service import RPCError, RPCStatusCode
+
+from engross.schemas.errors import InvalidSettings, Unavailable
+from engross.schemas.steps import SEARCH_ATTRIBUTES
+from engross.settings import Settings
+
+PATIENCE = timedelta(seconds=10)
+"""How long one call to Temporal may take, with the SDK's own retries."""
+
+log = structlog.get_logger()
+
+
+async def connect(settings: Settings, address: str) -> Client:
+    """Keep trying for `connect_seconds`, since servers often start together with their clients."""
+    converter = dataclasses.replace(pydantic_data_converter, payload_codec=_codec(settings))
+    key = settings.temporal_api_key
+    deadline = time.monotonic() + settings.connect_seconds
+    while True:
+        try:
+            return await Client.connect(
+                address,
+                namespace=settings.temporal_namespace,
+                api_key=key.get_secret_value() if key else None,
+                tls=_tls(settings),
+                data_converter=converter,
+                connect_timeout=PATIENCE,
+            )
+        except ValueError:
+            raise InvalidSettings("ENGROSS_TEMPORAL_ADDRESS must be HOST:PORT.") from None
+        except RuntimeError:
+            if time.monotonic() > deadline:
+                raise Unavailable(
+                    f"Temporal at {address} did not answer. "
+                    "Check that it is running, and ENGROSS_TEMPORAL_ADDRESS."
+                ) from None
+            await asyncio.sleep(0.05)
+
+
+@contextmanager
+def reachable() -> Iterator[None]:
+    try:
+        yield
+    except RPCError as error:
+        raise Unavailable(
+            f"Temporal did not answer or refused ({error.status.name}: {error.message}). "
+            "Check that it is running, and ENGROSS_TEMPORAL_ADDRESS and ENGROSS_TEMPORAL_NAMESPACE."
+        ) from None
+
+
+async def register_search_attributes(client: Client) -> bool:
+    """Add those that are missing. False where the cluster does not let a worker do that."""
+    operator, keyword = client.operator_service, IndexedValueType.INDEXED_VALUE_TYPE_KEYWORD
+    try:
+        present = await operator.list_search_attributes(
+            ListSearchAttributesRequest(namespace=client.namespace)
+        )
+        missing = {
+            name: keyword for name in SEARCH_ATTRIBUTES.values() if name not in present.custom_attributes
+        }
+        if missing:
+            await operator.add_search_attributes(
+                AddSearchAttributesRequest(namespace=client.namespace, search_attributes=missing)
+            )
+    except RPCError as error:
+        if error.status == RPCStatusCode.ALREADY_EXISTS:  # Another worker was first.
+            return True
+        log.warning("working without search attributes", reason=error.status.name)
+        return False
+    return all(present.custom_attributes.get(name, keyword) == keyword for name in SEARCH_ATTRIBUTES.values())
+
+
+def _tls(settings: Settings) -> TLSConfig | bool | None:
+    files = settings.temporal_ca, settings.temporal_client_certificate, settings.temporal_client_key
+    if not any(files):
+        return settings.temporal_tls
+    authority, certificate, key = (Path.read_bytes(file) if file else None for file in files)
+    return TLSConfig(server_root_ca_cert=authority, client_cert=certificate, client_private_key=key)
+
+
+def _codec(settings: Settings) -> PayloadCodec | None:
+    if settings.payload_codec is None:
+        return None
+    try:
+        codec: PayloadCodec = pkgutil.resolve_name(settings.payload_codec)()
+    except (ImportError, AttributeError, ValueError, TypeError) as error:
+        raise InvalidSettings(f"ENGROSS_PAYLOAD_CODEC must name a class as module:Class ({error}).") from None
+    return codec

@@ -1,0 +1,33 @@
+"""A school and what it can configure."""
+
+from datetime import datetime
+
+from pydantic import PositiveInt
+
+from engross.schemas.base import Line, Request, Result
+
+
+class SchoolSettings(Request):
+    require_approval: bool = False
+    """A version signs nothing until someone other than its author has approved it."""
+
+    signing_key: Line | None = None
+    """A file on the workers, or a PKCS#11 URI. Without it the platform's key signs."""
+    signing_certificate: Line | None = None
+    signing_password_env: Line | None = None
+    """The name of the workers' environment variable that holds the password or PIN."""
+
+    keep_input_days: PositiveInt | None = None
+    keep_unsigned_days: PositiveInt | None = None
+    keep_previews_days: PositiveInt | None = None
+    keep_signed_days: PositiveInt | None = None
+    legal_hold: bool = False
+    """Stops retention and erasure."""
+
+    webhook_url: Line | None = None
+
+
+class School(Result):
+    slug: str
+    created_at: datetime
+    settings: SchoolSettings

@@ -1,0 +1,63 @@
+"""What `IssueContract` and its activities pass to each other: ids and digests, never data."""
+
+from engross.schemas.base import Result
+from engross.schemas.jobs import Job, JobError
+
+CONTRACTS_QUEUE = "contracts"
+PREVIEWS_QUEUE = "previews"
+
+SEARCH_ATTRIBUTES = {
+    "school": "EngrossSchool",
+    "template": "EngrossTemplate",
+    "template_version": "EngrossVersion",
+    "status": "EngrossStatus",
+}
+"""The job's fields that an operator can search by in Temporal, each as a keyword."""
+
+
+def workflow_id(school: str, key: str) -> str:
+    return f"contract/{school}/{key}"
+
+
+class Run(Result):
+    """A workflow run, named so that it stays the same run when it is reset."""
+
+    workflow_id: str
+    first_run_id: str
+
+
+class Ticket(Result):
+    """The right to change a job, which ends when its generation does."""
+
+    school: str
+    job_id: str
+    generation: int
+
+
+class Standing(Result):
+    """A job as one run sees it."""
+
+    job: Job
+    ticket: Ticket | None = None
+    """Given to the run that owns an unfinished job."""
+    searchable: bool = False
+    """Whether the search attributes exist. Setting one that does not would hang the workflow."""
+
+
+class Following(Result):
+    school: str
+    job_id: str
+    run: Run
+
+
+class Candidate(Result):
+    """A signed PDF that is stored, and is no contract until it is released."""
+
+    ticket: Ticket
+    signed_digest: str
+    signing_identity: str
+
+
+class Ending(Result):
+    ticket: Ticket
+    error: JobError

@@ -1,0 +1,83 @@
+"""Settings, read from `ENGROSS_*` variables. docs/operations.md describes each."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from engross.schemas.base import problems_of
+from engross.schemas.errors import InvalidSettings
+from engross.schemas.evidence import Level
+
+PREFIX = "ENGROSS_"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
+
+    home: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())] = Path(".engross")
+    actor: str | None = None
+    database_url: SecretStr | None = None
+    blob_url: SecretStr | None = None
+
+    temporal_address: str | None = None
+    temporal_namespace: str = "default"
+    temporal_api_key: SecretStr | None = None
+    temporal_tls: bool | None = None
+    temporal_ca: Path | None = None
+    temporal_client_certificate: Path | None = None
+    temporal_client_key: Path | None = None
+    temporal_ui_url: str | None = None
+    payload_codec: str | None = None
+    connect_seconds: PositiveFloat = 3
+
+    signing_key: str | None = None
+    signing_password: SecretStr | None = None
+    signing_certificate: str | None = None
+    signing_level: Level = "B-B"
+    timestamp_url: str | None = None
+    timestamp_authorities: str | None = None
+
+    render_processes: PositiveInt = Field(default_factory=lambda: os.cpu_count() or 1)
+    render_memory_mb: PositiveInt = 1536
+    render_seconds: Annotated[int, Field(gt=0, le=240)] = 60
+    preview_processes: PositiveInt = 1
+    previews_per_second: PositiveFloat = 4
+
+    webhooks_allow_private: bool = False
+    monitor_address: str | None = None
+    log_format: Literal["json", "console"] | None = None
+
+    @classmethod
+    def load(cls, **overrides: Any) -> Self:
+        try:
+            return cls(**overrides)
+        except ValidationError as error:
+            problems = [(PREFIX + name.upper(), fault) for name, fault in problems_of(error)]
+            raise InvalidSettings("Correct these settings.", problems) from None
+
+    @property
+    def production(self) -> bool:
+        return self.database_url is not None and self.database_url.get_secret_value().startswith("postgres")
+
+    @property
+    def records_file(self) -> Path:
+        """The SQLite database that is used when no other is given."""
+        return self.home / "records.db"
+
+    def private_home(self) -> Path:
+        """The home folder, made readable by its owner only."""
+        self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if self.home.stat().st_mode & 0o077:
+            self.home.chmod(0o700)
+        return self.home
+
+    def environment(self) -> dict[str, str]:
+        """The variables that give another process these settings."""
+        return {
+            PREFIX + name.upper(): value.get_secret_value() if isinstance(value, SecretStr) else str(value)
+            for name, value in self
+            if value is not None
+        }

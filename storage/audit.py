@@ -1,0 +1,46 @@
+"""Appending to a school's audit chain, always inside the transaction of the change itself."""
+
+from sqlalchemy import insert
+from sqlmodel import Session, col, select
+
+from engross.evidence import chain
+from engross.schemas.base import now
+from engross.storage.tables import EntryRow, JobRow, LinkRow, SchoolRow
+
+SERVICE = "engross"
+"""The actor of what no person asked for directly."""
+
+
+def lock_school(session: Session, school: str) -> None:
+    """Take the school's turn to append. Lock a job's row before this, never after."""
+    session.exec(select(SchoolRow.slug).where(SchoolRow.slug == school).with_for_update(key_share=True)).one()
+
+
+def head(session: Session, school: str) -> tuple[int, str]:
+    """The chain's length and last link."""
+    links = select(LinkRow.sequence, LinkRow.link).where(LinkRow.school == school)
+    return session.exec(links.order_by(col(LinkRow.sequence).desc()).limit(1)).first() or (0, chain.GENESIS)
+
+
+def append(session: Session, school: str, event: str, actor: str, **details: object) -> int:
+    """Add an entry, and return its sequence number."""
+    lock_school(session, school)
+    length, previous = head(session, school)
+    body = chain.encode_body(
+        {"event": event, "school": school, "at": now().isoformat(), "actor": actor, **details}
+    )
+    salt = chain.new_salt()
+    seal = chain.seal(salt, body)
+    place = {"school": school, "sequence": length + 1}
+    execute = session.connection().execute
+    execute(insert(LinkRow), {**place, "seal": seal, "link": chain.link(previous, seal)})
+    execute(insert(EntryRow), {**place, "job_id": details.get("job_id"), "salt": salt, "body": body})
+    return length + 1
+
+
+def append_for(
+    session: Session, job: JobRow, event: str, *fields: str, actor: str = SERVICE, **details: object
+) -> int:
+    """Add an entry about a job, with those of the job's `fields` that it should prove."""
+    details |= {name: getattr(job, name) for name in ("job_id", "key", *fields)}
+    return append(session, job.school, f"contract.{event}", actor, **details)

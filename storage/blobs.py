@@ -1,0 +1,128 @@
+"""Blobs, named by school and digest.
+
+The database knows a blob before it is uploaded and marks it before it is deleted. A blob that the
+database does not know is never deleted, and neither is one that something uses.
+"""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Literal
+
+from sqlalchemy import ColumnElement, delete, update
+from sqlmodel import Session, col, select
+
+from engross.schemas.base import now
+from engross.schemas.digests import digest_of, short
+from engross.schemas.errors import ContentLost, Unavailable
+from engross.storage.buckets import Bucket
+from engross.storage.database import Database, add_if_absent, insert
+from engross.storage.tables import BlobRow, BlobUseRow
+
+Role = Literal["input", "unsigned", "candidate", "signed", "preview"]
+
+GRACE = timedelta(days=1)
+"""How long an unused blob stays, which is how long a caller has to use a data reference."""
+_DELETION_LEASE = timedelta(minutes=10)
+"""Far longer than a delete can take. After it, the deleter counts as dead and another finishes."""
+
+
+class Blobs:
+    def __init__(self, database: Database, bucket: Bucket) -> None:
+        self._database = database
+        self.bucket = bucket
+
+    def put(self, school: str, content: bytes) -> str:
+        """Store a blob that nothing uses yet, and return its digest."""
+        digest = digest_of(content)
+        with self._database.write() as session:
+            announce(session, school, digest)
+        self.upload(school, digest, content)
+        return digest
+
+    def upload(self, school: str, digest: str, content: bytes) -> None:
+        """Store a blob that a committed transaction has announced."""
+        self.bucket.put(_name(school, digest), content)
+
+    def get(self, school: str, digest: str) -> bytes:
+        content = self.bucket.get(_name(school, digest))
+        if content is None or digest_of(content) != digest:
+            fault = "is not in the blob store" if content is None else "was altered after it was stored"
+            raise ContentLost(f"Blob {short(digest)} {fault}. Restore {self.locate(school, digest)}.")
+        return content
+
+    def locate(self, school: str, digest: str) -> str:
+        return self.bucket.locate(_name(school, digest))
+
+    def sweep(self, grace: timedelta = GRACE, limit: int = 1000) -> int:
+        """Delete blobs that nothing has used for `grace`, and count them."""
+        with self._database.read() as session:
+            loose = select(BlobRow.school, BlobRow.digest).where(col(BlobRow.loose_since) <= now() - grace)
+            names = session.exec(loose.limit(limit)).all()
+        return sum(self.delete_if_unused(school, digest, grace) for school, digest in names)
+
+    def delete_if_unused(self, school: str, digest: str, grace: timedelta = timedelta()) -> bool:
+        with self._database.write() as session:
+            row = session.get(BlobRow, (school, digest), with_for_update=True)
+            if row is None or row.loose_since is None or row.loose_since > now() - grace:
+                return False
+            if row.deleting_since and row.deleting_since > now() - _DELETION_LEASE:
+                return False
+            uses = select(BlobUseRow.holder).where(BlobUseRow.school == school, BlobUseRow.digest == digest)
+            if session.exec(uses.limit(1)).first():
+                row.loose_since = None
+                return False
+            row.deleting_since = now()
+        self.bucket.delete(_name(school, digest))
+        with self._database.write() as session:
+            session.exec(delete(BlobRow).where(*_row(school, digest)))
+        return True
+
+
+def announce(session: Session, school: str, digest: str) -> None:
+    """Record a blob that is about to be uploaded."""
+    statement = insert(session, BlobRow).values(school=school, digest=digest, loose_since=now())
+    statement = statement.on_conflict_do_update(
+        index_elements=["school", "digest"],
+        set_={"loose_since": now()},
+        where=col(BlobRow.deleting_since).is_(None),
+    )
+    if not session.connection().execute(statement.returning(col(BlobRow.digest))).first():
+        raise _being_deleted(digest)
+
+
+def use(session: Session, school: str, digest: str, holder: str, role: Role) -> None:
+    """Keep an announced blob for as long as `holder` needs it."""
+    keep = update(BlobRow).where(*_row(school, digest), col(BlobRow.deleting_since).is_(None))
+    if not session.connection().execute(keep.values(loose_since=None)).rowcount:
+        raise _being_deleted(digest)
+    add_if_absent(session, BlobUseRow(holder=holder, school=school, role=role, digest=digest))
+
+
+def release(session: Session, school: str, holder: str, roles: Sequence[Role]) -> list[str]:
+    """End a holder's uses, and return the digests that may now be unused."""
+    uses = delete(BlobUseRow).where(
+        col(BlobUseRow.holder) == holder, col(BlobUseRow.school) == school, col(BlobUseRow.role).in_(roles)
+    )
+    digests = sorted(set(session.connection().scalars(uses.returning(col(BlobUseRow.digest)))))
+    for digest in digests:
+        session.connection().execute(update(BlobRow).where(*_row(school, digest)).values(loose_since=now()))
+    return digests
+
+
+def is_kept(session: Session, school: str, digest: str, holder: str, role: Role) -> bool:
+    """False once retention or erasure has ended this use."""
+    return session.get(BlobUseRow, (holder, school, role, digest)) is not None
+
+
+def _name(school: str, digest: str) -> str:
+    # The two-digit folder keeps a school's million blobs out of one directory.
+    hexadecimal = digest.removeprefix("sha256:")
+    return f"{school}/{hexadecimal[:2]}/{hexadecimal}"
+
+
+def _row(school: str, digest: str) -> tuple[ColumnElement[bool], ...]:
+    return col(BlobRow.school) == school, col(BlobRow.digest) == digest
+
+
+def _being_deleted(digest: str) -> Unavailable:
+    return Unavailable(f"An unused copy of blob {short(digest)} is being deleted. Try again in a moment.")

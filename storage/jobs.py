@@ -1,0 +1,135 @@
+"""Finding jobs and reading their records."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, func, or_
+from sqlmodel import Session, col, select
+
+from engross.schemas.errors import NotAllowed, NotFound
+from engross.schemas.jobs import UNFINISHED, Attempt, Cause, Job, JobError, JobFilter
+from engross.schemas.steps import Run
+from engross.storage import blobs
+from engross.storage.blobs import Blobs
+from engross.storage.database import Database
+from engross.storage.tables import AttemptRow, JobRow
+
+
+class Jobs:
+    def __init__(self, database: Database, store: Blobs) -> None:
+        self._database = database
+        self._blobs = store
+
+    def get(self, school: str, key: str) -> Job:
+        """`key` may be a job id."""
+        with self._database.read() as session:
+            return self.record(session, find(session, school, key))
+
+    def owner(self, school: str, key: str) -> Run | None:
+        """The run that last owned the job."""
+        with self._database.read() as session:
+            return owner_of(find(session, school, key))
+
+    def page(self, school: str, only: JobFilter, limit: int, before: str | None = None) -> list[Job]:
+        """Newest first. `before` is the id of the last job of the page before."""
+        query = select(JobRow).where(*_matching(school, only))
+        if before is not None:
+            query = query.where(JobRow.job_id < before)
+        with self._database.read() as session:
+            rows = session.exec(query.order_by(col(JobRow.job_id).desc()).limit(limit)).all()
+            return self._records(session, rows)
+
+    def causes(self, school: str, only: JobFilter) -> list[Cause]:
+        """Failures grouped by error and template version, the commonest first."""
+        cause: ColumnElement[str | None] = col(JobRow.error_code).label("code")
+        groups = cause, col(JobRow.school), col(JobRow.template), col(JobRow.template_version)
+        count = func.count().label("count")
+        query = select(count).add_columns(func.max(JobRow.job_id).label("example"), *groups)
+        query = query.where(*_matching(school, only.model_copy(update={"status": "failed"})))
+        with self._database.read() as session:
+            rows = session.connection().execute(query.group_by(*groups).order_by(count.desc(), *groups))
+            return [Cause(**row) for row in rows.mappings()]
+
+    def unfinished(self, admitted_before: datetime, limit: int, after: str = "") -> list[Job]:
+        """Oldest first, across schools."""
+        query = select(JobRow).where(col(JobRow.status).in_(UNFINISHED), JobRow.job_id > after)
+        query = query.where(JobRow.admitted_at <= admitted_before).order_by(JobRow.job_id)
+        with self._database.read() as session:
+            return self._records(session, session.exec(query.limit(limit)).all())
+
+    def signed_pdf(self, school: str, key: str) -> bytes:
+        with self._database.read() as session:
+            job = find(session, school, key)
+            if job.signed_digest is None:
+                raise NotAllowed(f"Job {job.job_id} is {job.status}, so it has no signed PDF.")
+            if not blobs.is_kept(session, school, job.signed_digest, job.job_id, "signed"):
+                raise NotFound(f"The PDF of job {job.job_id} was deleted when its retention period ended.")
+        return self._blobs.get(school, job.signed_digest)
+
+    def record(self, session: Session, job: JobRow) -> Job:
+        return self._records(session, [job])[0]
+
+    def _records(self, session: Session, jobs: Sequence[JobRow]) -> list[Job]:
+        attempts = defaultdict(list)
+        query = select(AttemptRow).where(col(AttemptRow.job_id).in_([job.job_id for job in jobs]))
+        for row in session.exec(query.order_by(col(AttemptRow.started_at))):
+            attempts[row.job_id].append(Attempt.model_validate(row))
+        return [
+            Job(
+                **job.model_dump(),
+                attempts=attempts[job.job_id],
+                signed_blob=job.signed_digest and self._blobs.locate(job.school, job.signed_digest),
+                error=JobError(code=job.error_code, message=job.error_message or "")
+                if job.error_code
+                else None,
+            )
+            for job in jobs
+        ]
+
+
+def holder_of(session: Session, school: str, key: str, *, lock: bool = False) -> JobRow | None:
+    """The job that the key belongs to now."""
+    query = select(JobRow).where(
+        JobRow.school == school, JobRow.key == key, col(JobRow.replaced_by).is_(None)
+    )
+    return session.exec(query.with_for_update(key_share=True) if lock else query).first()
+
+
+def by_id(session: Session, school: str, job_id: str, *, lock: bool = False) -> JobRow | None:
+    job = session.get(JobRow, job_id, with_for_update={"key_share": True} if lock else None)
+    return job if job and job.school == school else None
+
+
+def find(session: Session, school: str, key: str, *, lock: bool = False) -> JobRow:
+    """A job by its id, or else by its key."""
+    job = None
+    if key.isprintable():  # PostgreSQL refuses even to compare text that holds a NUL.
+        job = by_id(session, school, key, lock=lock) or holder_of(session, school, key, lock=lock)
+    if job is None:
+        raise NotFound(f"School {school} has no job with the key or id {key!r}. See `engross list`.")
+    return job
+
+
+def owner_of(job: JobRow) -> Run | None:
+    if job.owner_workflow_id is None or job.owner_run_id is None:
+        return None
+    return Run(workflow_id=job.owner_workflow_id, first_run_id=job.owner_run_id)
+
+
+def _matching(school: str, only: JobFilter) -> list[ColumnElement[bool]]:
+    name, _, version = (only.template or "").partition("@")
+    equal = {
+        JobRow.school: None if only.all_schools else school,
+        JobRow.status: only.status,
+        JobRow.error_code: only.error,
+        JobRow.template: name,
+    }
+    conditions = [col(column) == value for column, value in equal.items() if value]
+    conditions.append(col(JobRow.replaced_by).is_(None))
+    if version:
+        digest = "sha256:" + version.lower().removeprefix("sha256:")
+        conditions.append(col(JobRow.template_version).startswith(digest, autoescape=True))
+    if only.since:
+        conditions.append(or_(col(JobRow.admitted_at) >= only.since, col(JobRow.finished_at) >= only.since))
+    return conditions

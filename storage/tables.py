@@ -1,0 +1,252 @@
+"""The tables. The migrations create them, and add the triggers that keep history append-only."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import JSON, BigInteger, ForeignKeyConstraint, Index, text
+from sqlmodel import AutoString, Field, SQLModel
+
+from engross.schemas.base import now
+from engross.schemas.jobs import Status
+
+_HOLDS_ITS_KEY = text("replaced_by IS NULL")
+
+
+class SchoolRow(SQLModel, table=True):
+    __tablename__ = "schools"
+
+    slug: str = Field(primary_key=True)
+    secret: bytes
+    """Keys the hashes that stand for personal data in public names."""
+    settings: dict[str, Any] = Field(sa_type=JSON)
+    created_at: datetime = Field(default_factory=now)
+
+
+class FileRow(SQLModel, table=True):
+    """Reached only through a school's version. Shared, so that 200 schools store a font once."""
+
+    __tablename__ = "template_files"
+
+    digest: str = Field(primary_key=True)
+    content: bytes
+
+
+class VersionRow(SQLModel, table=True):
+    __tablename__ = "template_versions"
+    __table_args__ = (Index("versions_by_name", "school", "name", "committed_at"),)
+
+    school: str = Field(primary_key=True, foreign_key="schools.slug")
+    version: str = Field(primary_key=True)
+    name: str
+    manifest: dict[str, str] = Field(sa_type=JSON)
+    """Each file's path and digest."""
+    author: str
+    note: str
+    committed_at: datetime = Field(default_factory=now)
+
+
+def _names_a_version(column: str = "version") -> ForeignKeyConstraint:
+    return ForeignKeyConstraint(["school", column], ["template_versions.school", "template_versions.version"])
+
+
+class ApprovalRow(SQLModel, table=True):
+    __tablename__ = "approvals"
+    __table_args__ = (_names_a_version(),)
+
+    school: str = Field(primary_key=True)
+    version: str = Field(primary_key=True)
+    approver: str
+    approved_at: datetime = Field(default_factory=now)
+
+
+class PublicationRow(SQLModel, table=True):
+    """A name means the version of its highest-numbered publication."""
+
+    __tablename__ = "publications"
+    __table_args__ = (_names_a_version(),)
+
+    school: str = Field(primary_key=True)
+    name: str = Field(primary_key=True)
+    number: int = Field(primary_key=True)
+    version: str
+    rolls_back_to: int | None
+    published_at: datetime = Field(default_factory=now)
+
+
+class JobRow(SQLModel, table=True):
+    __tablename__ = "jobs"
+    __table_args__ = (
+        _names_a_version("template_version"),
+        Index(
+            "one_job_per_key",
+            "school",
+            "key",
+            unique=True,
+            sqlite_where=_HOLDS_ITS_KEY,
+            postgresql_where=_HOLDS_ITS_KEY,
+        ),
+        Index("jobs_by_school", "school", "job_id"),
+        Index("jobs_by_status", "status", "job_id"),
+        Index("jobs_by_school_and_status", "school", "status", "job_id"),
+        Index("jobs_by_output", "output_digest"),
+        Index("jobs_by_admitting_run", "admitting_run_id"),
+    )
+
+    job_id: str = Field(primary_key=True)
+    """Sorts by time of admission."""
+    school: str
+    key: str
+    request_digest: str | None
+    template: str
+    template_version: str
+    input_digest: str | None
+    supersedes: str | None = None
+    admitting_run_id: str | None = None
+    admitted_at: datetime = Field(default_factory=now)
+
+    status: Status = Field(default="queued", sa_type=AutoString)
+    generation: int = 0
+    owner_workflow_id: str | None = None
+    owner_run_id: str | None = None
+
+    renderer_build: str | None = None
+    render_started_at: datetime | None = None
+    render_finished_at: datetime | None = None
+    output_digest: str | None = None
+    page_count: int | None = None
+    signing_identity: str | None = None
+    signed_digest: str | None = None
+    error_code: str | None = None
+    error_message: str | None = None
+    finished_at: datetime | None = None
+
+    replaced_by: str | None = None
+    superseded_by: str | None = None
+    voided_at: datetime | None = None
+
+
+class AttemptRow(SQLModel, table=True):
+    """Written when the attempt starts, completed once, and never changed after that."""
+
+    __tablename__ = "attempts"
+
+    job_id: str = Field(primary_key=True, foreign_key="jobs.job_id")
+    step: str = Field(primary_key=True)
+    number: int = Field(primary_key=True)
+    school: str
+    started_at: datetime = Field(default_factory=now)
+    finished_at: datetime | None = None
+    outcome: str | None = None
+    peak_memory: int | None = Field(default=None, sa_type=BigInteger)
+    output_bytes: int | None = Field(default=None, sa_type=BigInteger)
+
+
+class BlobRow(SQLModel, table=True):
+    __tablename__ = "blobs"
+
+    school: str = Field(primary_key=True, foreign_key="schools.slug")
+    digest: str = Field(primary_key=True)
+    loose_since: datetime | None = Field(default=None, index=True)
+    """When it was last announced or lost a use. The sweep looks only at these."""
+    deleting_since: datetime | None = None
+
+
+class BlobUseRow(SQLModel, table=True):
+    __tablename__ = "blob_uses"
+    __table_args__ = (
+        ForeignKeyConstraint(["school", "digest"], ["blobs.school", "blobs.digest"]),
+        Index("uses_by_blob", "school", "digest"),
+        Index("uses_by_age", "school", "role", "since"),
+    )
+
+    holder: str = Field(primary_key=True)
+    """A job id, or the template version that a preview shows."""
+    school: str = Field(primary_key=True)
+    role: str = Field(primary_key=True)
+    digest: str = Field(primary_key=True)
+    since: datetime = Field(default_factory=now)
+
+
+class IdentityRow(SQLModel, table=True):
+    """A certificate chain that has signed for a school, kept after the key is rotated."""
+
+    __tablename__ = "identities"
+
+    school: str = Field(primary_key=True, foreign_key="schools.slug")
+    identity: str = Field(primary_key=True)
+    certificates: list[str] = Field(sa_type=JSON)
+    """DER in base64, the signer's own first."""
+
+
+class LinkRow(SQLModel, table=True):
+    __tablename__ = "audit_links"
+
+    school: str = Field(primary_key=True, foreign_key="schools.slug")
+    sequence: int = Field(primary_key=True, sa_type=BigInteger)
+    seal: str
+    link: str
+
+
+class EntryRow(SQLModel, table=True):
+    """What a link seals. It is apart from the link because erasure deletes it."""
+
+    __tablename__ = "audit_entries"
+
+    school: str = Field(primary_key=True, foreign_key="schools.slug")
+    sequence: int = Field(primary_key=True, sa_type=BigInteger)
+    job_id: str | None = Field(index=True)
+    salt: bytes
+    body: bytes
+
+
+class CheckpointRow(SQLModel, table=True):
+    """A signed statement of a chain's length and last link."""
+
+    __tablename__ = "checkpoints"
+
+    school: str = Field(primary_key=True, foreign_key="schools.slug")
+    length: int = Field(primary_key=True, sa_type=BigInteger)
+    content: bytes
+
+
+class PreviewRow(SQLModel, table=True):
+    """How a version's latest preview ended. Without a row it has not run yet."""
+
+    __tablename__ = "previews"
+    __table_args__ = (_names_a_version(),)
+
+    school: str = Field(primary_key=True)
+    version: str = Field(primary_key=True)
+    tile: str | None = None
+    pages: list[str] = Field(default_factory=list, sa_type=JSON)
+    error_code: str | None = None
+    error_message: str | None = None
+    finished_at: datetime = Field(default_factory=now)
+
+
+class AccessKeyRow(SQLModel, table=True):
+    __tablename__ = "access_keys"
+
+    key_id: str = Field(primary_key=True)
+    school: str | None = Field(foreign_key="schools.slug")
+    """None for a key of the platform's."""
+    role: str
+    holder: str
+    secret_digest: str = Field(unique=True)
+    created_at: datetime = Field(default_factory=now)
+    revoked_at: datetime | None = None
+
+
+class EventRow(SQLModel, table=True):
+    """A webhook to send, written in the transaction that ends the job."""
+
+    __tablename__ = "events"
+    __table_args__ = (Index("events_by_school", "school", "created_at"),)
+
+    event_id: str = Field(primary_key=True)
+    school: str = Field(foreign_key="schools.slug")
+    job_id: str = Field(foreign_key="jobs.job_id", index=True)
+    body: bytes
+    created_at: datetime = Field(default_factory=now)
+    status: str = Field(default="pending", index=True)
+    last_error: str | None = None

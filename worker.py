@@ -1,0 +1,168 @@
+"""Entry point: wire the stores and activities, and run the queues.
+
+python worker.py [--queue contracts|previews] [--json]
+"""
+
+import argparse
+import asyncio
+import json
+import signal
+import sys
+from collections.abc import AsyncIterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, closing
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+import structlog
+from temporalio.client import Client
+from temporalio.worker import Worker
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
+
+from engross.activities.admitting import Admitting
+from engross.activities.issuing import Issuing
+from engross.activities.protocols import Renderer, Signer
+from engross.activities.renderer import ChildRenderer
+from engross.activities.signers import Signers
+from engross.activities.sweeping import Sweeping
+from engross.runtime import logs
+from engross.runtime.connection import Connection
+from engross.runtime.guard import Guard
+from engross.runtime.reporting import report
+from engross.runtime.schedule import schedule_sweep
+from engross.runtime.temporal import reachable, register_search_attributes
+from engross.schemas.steps import CONTRACTS_QUEUE
+from engross.settings import Settings
+from engross.storage.stores import Stores
+from engross.workflows.contracts import IssueContract
+from engross.workflows.sweep import Sweep
+
+QUEUES = (CONTRACTS_QUEUE,)
+
+log = structlog.get_logger()
+
+
+@asynccontextmanager
+async def serve(
+    settings: Settings,
+    queues: Sequence[str] = QUEUES,
+    *,
+    renderer: Renderer | None = None,
+    signer: Signer | None = None,
+) -> AsyncIterator[Connection]:
+    """Work on the queues for as long as the block lasts, then finish the steps in hand."""
+    async with AsyncExitStack() as stack:
+        stores = stack.enter_context(closing(await asyncio.to_thread(Stores, settings)))
+        connection = Connection(settings)
+        stack.push_async_callback(connection.close)
+        if CONTRACTS_QUEUE in queues:
+            signers = Signers(settings, signer)
+            renderer = renderer or await _warming_renderer(settings, stack)
+            await asyncio.to_thread(signers.platform)  # Refuse to start with a key that cannot sign.
+            client = await connection.client()
+            await stack.enter_async_context(
+                await _contracts_worker(client, settings, stores, renderer, signers)
+            )
+        if settings.monitor_address:
+            await stack.enter_async_context(
+                _monitor(settings.monitor_address, await connection.client(), stores)
+            )
+        yield connection
+
+
+async def _warming_renderer(settings: Settings, stack: AsyncExitStack) -> Renderer:
+    """Its first child loads the PDF libraries while the rest of the worker starts."""
+    renderer = ChildRenderer(settings, settings.render_processes)
+    stack.push_async_callback(renderer.close)
+    stack.callback(asyncio.create_task(renderer.warm_up()).cancel)
+    return renderer
+
+
+async def _contracts_worker(
+    client: Client, settings: Settings, stores: Stores, renderer: Renderer, signers: Signers
+) -> Worker:
+    def signer_of(school: str) -> Signer:
+        return signers.of(stores.schools.get(school))
+
+    await schedule_sweep(client)
+    admitting = Admitting(stores, searchable=await register_search_attributes(client))
+    issuing = Issuing(renderer, signer_of, stores.progress, stores.blobs, stores.versions)
+    return _worker(
+        client,
+        CONTRACTS_QUEUE,
+        [IssueContract, Sweep],
+        [admitting, issuing, Sweeping(stores)],
+        # Few enough that a backlog waits in Temporal, where priority and fairness apply.
+        max_concurrent_activities=4 * settings.render_processes + 4,
+    )
+
+
+def _worker(client: Client, queue: str, workflows: list[type], groups: list[object], **limits: Any) -> Worker:
+    """Every public method of each of `groups` is an activity."""
+    return Worker(
+        client,
+        task_queue=queue,
+        workflows=workflows,
+        activities=[getattr(group, name) for group in groups for name in dir(group) if name[0] != "_"],
+        interceptors=[Guard()],
+        # Workflow modules hold no state, so they need not be imported afresh for each run.
+        workflow_runner=SandboxedWorkflowRunner(
+            SandboxRestrictions.default.with_passthrough_modules("engross")
+        ),
+        sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
+        graceful_shutdown_timeout=timedelta(seconds=15),
+        **limits,
+    )
+
+
+def _monitor(address: str, client: Client, stores: Stores) -> AbstractAsyncContextManager[None]:
+    from engross.runtime.monitor import monitoring
+
+    async def temporal() -> None:
+        with reachable():
+            await client.service_client.check_health()
+
+    return monitoring(
+        address,
+        {
+            "temporal": temporal,
+            "database": partial(asyncio.to_thread, stores.database.check),
+            "blobs": partial(asyncio.to_thread, stores.blobs.bucket.get, "readiness-check"),
+        },
+    )
+
+
+async def _serve_until_signalled(queues: Sequence[str], as_json: bool) -> None:
+    settings = Settings.load()
+    logs.configure(settings)
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    # Steps spend their threads waiting on the stores, so there must be one for each step under way.
+    loop.set_default_executor(ThreadPoolExecutor(8 * settings.render_processes + 16))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, stop.set)
+    async with serve(settings, queues) as connection:
+        ready = {"address": connection.address, "queues": list(queues)}
+        log.info("worker ready", **ready)
+        if as_json:
+            print(json.dumps(ready), flush=True)
+        await stop.wait()
+        log.info("worker stopping")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description="Run an engross worker. Settings come from ENGROSS_* variables."
+    )
+    parser.add_argument("--queue", choices=QUEUES, help="serve only this queue")
+    parser.add_argument("--json", action="store_true", help="print one JSON value when ready")
+    options = parser.parse_args()
+    try:
+        asyncio.run(_serve_until_signalled([options.queue] if options.queue else QUEUES, options.json))
+    except Exception as error:
+        return report(error, as_json=options.json)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

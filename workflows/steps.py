@@ -1,0 +1,61 @@
+"""Calling activities: each one's time limit per attempt and its retry policy."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, TypeVar
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import ActivityError, ApplicationError, CancelledError
+
+from engross.schemas.errors import Cancelled, TimedOut
+from engross.schemas.jobs import JobError
+
+T = TypeVar("T")
+
+FOR_EVER = 0
+_HEARTBEAT = timedelta(seconds=12)
+"""A step whose worker dies is retried this soon, whatever its time limit."""
+
+
+@dataclass
+class Step:
+    """Pauses between attempts double from `first_pause` to `longest_pause`. All times are seconds."""
+
+    name: str
+    summary: str
+    timeout: float
+    attempts: int
+    first_pause: float = 1
+    longest_pause: float = 20
+
+    async def __call__(self, result_type: type[T], *arguments: Any) -> T:
+        result: T = await workflow.execute_activity(
+            self.name,
+            args=arguments,
+            result_type=result_type,
+            summary=self.summary,
+            start_to_close_timeout=timedelta(seconds=self.timeout),
+            heartbeat_timeout=_HEARTBEAT,
+            retry_policy=RetryPolicy(
+                initial_interval=timedelta(seconds=self.first_pause),
+                maximum_interval=timedelta(seconds=self.longest_pause),
+                maximum_attempts=self.attempts,
+            ),
+        )
+        return result
+
+
+def reason_for(failure: ActivityError) -> JobError:
+    match failure.cause:
+        case ApplicationError(type=str(code), message=message):
+            return JobError(code=code, message=message)
+        case CancelledError():
+            return JobError.of(Cancelled("The workflow was cancelled."))
+        case _:
+            return JobError.of(TimedOut(f"The last attempt to {failure.activity_type} ran out of time."))
+
+
+def failure_of(reason: JobError, *details: object) -> ApplicationError:
+    """What a workflow raises, so that its caller finds the error code as the failure's type."""
+    return ApplicationError(reason.message, *details, type=reason.code, non_retryable=True)

@@ -1,0 +1,26 @@
+"""`Sweep`: the housekeeping that a Temporal schedule starts every minute."""
+
+from temporalio import workflow
+from temporalio.exceptions import ActivityError
+
+from engross.workflows.steps import Step, reason_for
+
+# One attempt each, since the next sweep is the retry.
+CHORES = [
+    Step("resume_jobs", "Start a run for each job that has lost its own", timeout=600, attempts=1),
+    Step("delete_unused_blobs", "Delete blobs that nothing uses", timeout=600, attempts=1),
+]
+
+
+@workflow.defn
+class Sweep:
+    @workflow.run
+    async def run(self) -> dict[str, int | str]:
+        """How many things each chore dealt with, or why it could not. No chore holds up the next."""
+        results: dict[str, int | str] = {}
+        for chore in CHORES:
+            try:
+                results[chore.name] = await chore(int)
+            except ActivityError as failure:
+                results[chore.name] = reason_for(failure).code
+        return results
