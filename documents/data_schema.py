@@ -2,6 +2,7 @@
 
 import json
 import re
+import string
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property, reduce
@@ -10,6 +11,7 @@ from typing import Any
 from urllib.parse import unquote
 
 import jsonschema_rs
+from stdnum import luhn
 
 from engross.documents.content import SCHEMA
 from engross.documents.schema_problems import problems_of
@@ -18,12 +20,13 @@ from engross.schemas.errors import BadInput, InvalidRequest, InvalidTemplate
 
 MAX_PROBLEMS = 100
 
+_GSTIN = re.compile("[0-9]{2}[A-Z]{4}[A-Z0-9][0-9]{4}[A-Z][1-9A-Z][A-Z0-9]{2}")
 _NUMERIC = re.compile(rf"\s*[+-]?[0-9]{{1,{MAX_DIGITS}}}(\.[0-9]{{1,{MAX_DIGITS}}})?\s*")
 
 
 def number_in(text: str) -> Decimal | None:
     """The number that a string spells plainly. `1,250` is ambiguous, and so is none."""
-    if not _NUMERIC.fullmatch(text):
+    if len(text) > 3 * MAX_DIGITS or not _NUMERIC.fullmatch(text):
         return None
     number: Decimal = normalize({"number": Decimal(text)})["number"]
     return number
@@ -64,9 +67,8 @@ class DataSchema:
 
 
 def _is_gstin(text: str) -> bool:
-    from stdnum.in_ import gstin  # Few schemas need it, and every client imports this module.
-
-    return bool(gstin.is_valid(text)) and text == gstin.compact(text)
+    """stdnum's own `gstin` would refuse Ladakh, and the government bodies that only deduct tax."""
+    return bool(_GSTIN.fullmatch(text)) and luhn.is_valid(text, string.digits + string.ascii_uppercase)
 
 
 _Part = tuple[Any, bool]
@@ -103,7 +105,7 @@ class _Shapes:
             return None
         steps = (unquote(step).replace("~1", "/").replace("~0", "~") for step in reference.split("/")[1:])
         try:
-            return reduce(lambda at, step: at[int(step) if isinstance(at, list) else step], steps, self._root)  # type: ignore[index]
+            return reduce(lambda at, step: at[int(step) if isinstance(at, list) else step], steps, self._root)
         except (LookupError, TypeError, ValueError):
             return None  # The pointer is relative to a nested $id. Validation still follows it.
 

@@ -45,7 +45,7 @@ def widths(tag: Tag, count: int) -> list[float]:
     shares = [float(value) for value in values if isinstance(value, int | Decimal) and value > 0]
     if not len(shares) == len(values) == count:
         raise Mistake(
-            f"{tag.name} needs a number above 0 for each of the {count} columns, as in {{% {tag.name} 1, 3 %}}",
+            f"{tag.name} needs a number above 0 for each of {count} columns, as in {{% {tag.name} 1, 3 %}}",
             tag.line,
         )
     return shares

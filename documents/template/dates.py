@@ -1,10 +1,11 @@
 """Dates and instants in the template's language and time zone."""
 
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date, datetime
 from functools import cache
 from importlib.resources import files
-from typing import Any
 from zoneinfo import ZoneInfo
 
 from babel import Locale, dates
@@ -14,7 +15,12 @@ from engross.documents.template.work import spend
 
 _STEPS = 100
 _MAX_PATTERN = 100
+_NAMED_FORMATS = ("short", "medium", "long", "full")
 _PLAIN_DATE = len("2027-03-31")
+
+# These would print a plausible wrong date: Y is the year of the week, D the day of the year,
+# m without an hour is meant as the month, and % is strftime's.
+_SLIP = re.compile("[YD%]|^[^hHkK]*m[^hHkK]*$")
 
 
 @cache
@@ -32,49 +38,41 @@ class Dates:
         self._locale, self._zone = locale, zone
 
     def date(self, value: object, format: str = "long") -> str:
-        if isinstance(value, str) and len(value) == _PLAIN_DATE:
-            return self._write(dates.format_date, _read(date.fromisoformat, value), format)
-        return self._write(dates.format_date, self._instant(value).date(), format)
+        moment = self._read(value, "a date such as 2027-03-31")
+        has_clock = isinstance(moment, datetime) and format not in _NAMED_FORMATS
+        return self._write(dates.format_datetime if has_clock else dates.format_date, moment, format)
 
     def time(self, value: object, format: str = "short") -> str:
-        return self._write(dates.format_time, self._instant(value), format)
+        needed = "an instant such as 2027-03-31T19:00:00Z"
+        if not isinstance(moment := self._read(value, needed), datetime):
+            raise UnfitValue(value, needed)
+        return self._write(dates.format_time, moment, format)
 
-    def _instant(self, value: object) -> datetime:
-        def in_zone(text: str) -> datetime:
-            instant = datetime.fromisoformat(text.upper())
-            if instant.tzinfo is None:
-                raise ValueError
-            return instant.astimezone(self._zone)
-
-        moment: datetime = _read(in_zone, value)
-        return moment
-
-    def _write(self, write: Callable[..., str], moment: object, format: str) -> str:
-        spend(_STEPS)
-        # A capital Y is the year of the week, which is wrong around New Year and right otherwise.
-        if (
-            not isinstance(format, str)
-            or len(format) > _MAX_PATTERN
-            or "Y" in "".join(format.split("'")[::2])
-        ):
-            raise _bad_pattern()
+    def _read(self, value: object, needed: str) -> object:
+        """A plain date, or a time with no offset, stays as it is written."""
+        if not isinstance(value, str) or len(value) > _MAX_PATTERN:
+            raise UnfitValue(value, needed)
         try:
-            return write(moment, format, locale=self._locale)
-        except (AttributeError, KeyError, ValueError, NotImplementedError):
-            raise _bad_pattern() from None
+            if len(value) <= _PLAIN_DATE:
+                return date.fromisoformat(value)
+            moment = datetime.fromisoformat(value.upper())
+            return moment.astimezone(self._zone) if moment.tzinfo else moment.replace(tzinfo=self._zone)
+        except (ValueError, OverflowError):
+            raise UnfitValue(value, needed) from None
+
+    def _write(self, write: Callable[..., str], moment: object, format: object) -> str:
+        spend(_STEPS)
+        if format in _NAMED_FORMATS or _is_pattern(format):
+            with suppress(AttributeError, KeyError, ValueError, NotImplementedError):
+                return write(moment, format, locale=self._locale)
+        raise Mistake(
+            'the format must be "short", "medium", "long", "full", or a pattern such as '
+            '"dd/MM/yyyy" for a date and "HH:mm" for a time'
+        )
 
 
-def _read(read: Callable[[str], Any], value: object) -> Any:
-    try:
-        if isinstance(value, str):
-            return read(value)
-    except (ValueError, OverflowError):
-        pass
-    raise UnfitValue(value, "a date such as 2027-03-31, or an instant such as 2027-03-31T19:00:00Z")
-
-
-def _bad_pattern() -> Mistake:
-    return Mistake(
-        'the format must be "short", "medium", "long", "full", or a pattern such as '
-        '"dd/MM/yyyy" for a date and "HH:mm" for a time'
-    )
+def _is_pattern(format: object) -> bool:
+    if not isinstance(format, str) or len(format) > _MAX_PATTERN:
+        return False
+    unquoted = "".join(format.split("'")[::2])
+    return not _SLIP.search(unquoted)

@@ -14,8 +14,16 @@ from engross.documents.template.dates import Dates
 from engross.documents.template.faults import UnfitValue
 from engross.documents.template.figures import Figures, rounded
 from engross.documents.template.manifest import locale_of
-from engross.documents.template.values import Missing, as_number, as_text, as_whole, concatenate, look_up
-from engross.documents.template.work import spend_on_text, turns, weighed
+from engross.documents.template.values import (
+    Missing,
+    as_number,
+    as_text,
+    as_whole,
+    concatenate,
+    each,
+    look_up,
+)
+from engross.documents.template.work import spend, spend_on_text, turns, weighed
 
 Function = Callable[..., Any]
 
@@ -49,7 +57,7 @@ def _default(value: object, default_value: object = "", boolean: bool = False) -
 
 
 def _each(rows: object, attribute: str | int | None) -> list[Any]:
-    values = list(turns(rows, _STEPS_PER_ITEM))
+    values = list(each(rows, _STEPS_PER_ITEM))
     for name in () if attribute is None else as_text(attribute).split("."):
         step = int(name) if name.isdecimal() else name
         values = [look_up(value, step) for value in turns(values, 1)]
@@ -73,9 +81,8 @@ def _replace(value: object, old: object, new: object) -> str:
 def _on_text(change: Function) -> Function:
     def apply(*values: object) -> Any:
         texts = [as_text(value) for value in values]
-        spend_on_text(sum(map(len, texts)))
-        result = change(*texts)
-        return turns(result, _STEPS_PER_ITEM) if isinstance(result, list) else result
+        spend(sum(map(len, texts)))
+        return change(*texts)
 
     return apply
 
@@ -84,7 +91,7 @@ def _on_object(view: Function) -> Function:
     def apply(value: object) -> list[Any]:
         if not isinstance(value, dict):
             raise UnfitValue(value, "an object")
-        return list(view(turns(value, _STEPS_PER_ITEM)))
+        return list(view({name: look_up(value, name) for name in turns(value, _STEPS_PER_ITEM)}))
 
     return apply
 

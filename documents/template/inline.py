@@ -27,7 +27,7 @@ _UNSUPPORTED = {
 def check_comment(html: str, line: int) -> None:
     if not re.fullmatch(r"(<!--((?!-->).)*-->\s*)+", html, re.DOTALL):
         raise Mistake(
-            r"of HTML only <br> and <small> are supported, within a line of text; write \< to print a bracket",
+            r"of HTML only <br> and <small> are supported, within a line; write \< to print a bracket",
             line,
         )
     if MARKER.search(html):
@@ -44,7 +44,7 @@ class Inline:
     def write(
         self, tokens: Sequence[Token], *, heading: int = 0, in_item: bool = False, keep_lines: bool = False
     ) -> None:
-        """`heading` is the level of the heading that holds the words; `in_item`, that a numbered item does."""
+        """The words may be those of a heading of some level, or of a numbered item."""
         styles = [Style()]
         for token in tokens:
             if token.type == "text":

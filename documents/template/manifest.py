@@ -6,7 +6,7 @@ import tomllib
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from babel import Locale, UnknownLocaleError
 from pydantic import (
@@ -45,7 +45,7 @@ def locale_of(language: str) -> Locale:
             return Locale.parse(language, sep="-")
     except (ValueError, UnknownLocaleError):
         pass
-    raise ValueError('must be a language tag such as "en-IN" or "hi"')
+    raise ValueError('a language is a tag such as "en-IN" or "hi"')
 
 
 def asset_path(written: str, files: Mapping[str, bytes]) -> str:
@@ -176,9 +176,9 @@ class Style(_Table):
             *self.heading_sizes,
             *(size * scale for size in usual.heading_sizes[len(self.heading_sizes) :]),
         )
-        return replace(
-            usual, **{name: value for name, value in self if value is not None} | {"heading_sizes": sizes}
-        )
+        given = {name: value for name, value in self if value is not None}
+        given["heading_sizes"] = sizes
+        return replace(usual, **given)
 
 
 class Manifest(_Table):
@@ -219,6 +219,6 @@ def _problem(details: ErrorDetails, source: str) -> tuple[str, str]:
     if details["type"] == "missing":
         fault = "is missing; add it at the top of the file"
     elif details["type"] == "extra_forbidden":
-        table = {"page": Page, "fonts": Fonts, "style": Style}[tables[0]] if tables else Manifest
+        table: Any = Manifest.model_fields[tables[0]].annotation if tables else Manifest
         fault = f"is not a setting here{suggestion(key, table.model_fields)}"
     return place(MANIFEST, line_of(key, source)), f"{'.'.join([*tables, key])}: {fault}"

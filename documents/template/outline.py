@@ -20,7 +20,7 @@ SWITCH_MARKER = re.compile("␂([0-9]+)␃")
 REGION_MARKER = re.compile("␞([0-9]+)␟")
 _RESERVED = re.compile("[\ufdd0\ufdd1␂␃␞␟\0]")
 
-_UNSUPPORTED = {
+_UNSUPPORTED: dict[type[nodes.Node], str] = {
     nodes.AssignBlock: "{% set %} with a body",
     nodes.FilterBlock: "{% filter %}",
     nodes.CallBlock: "{% call %}",

@@ -22,7 +22,7 @@ from engross.documents.template.outline import Outline
 from engross.documents.template.sandbox import compile_logic
 from engross.documents.template.script import BUILDER
 from engross.documents.template.syntax import parse
-from engross.documents.template.values import ARITHMETIC, Missing, Null
+from engross.documents.template.values import ARITHMETIC, Missing, Null, look_up
 from engross.schemas.data import Data, field_path
 from engross.schemas.errors import EngrossError, InvalidRequest, LimitExceeded
 
@@ -36,7 +36,7 @@ class Program:
         write: Callable[[Outline], None],
         filters: dict[str, Function],
     ) -> None:
-        self._file, self._first_line = file, first_line
+        self._file, self._first_line, self._source = file, first_line, source
         try:
             outline = Outline(parse(source))
             write(outline)
@@ -74,7 +74,7 @@ class Program:
             fault = MissingValue(fault.value._undefined_obj, fault.value._undefined_name)
         match fault:
             case MissingValue():
-                return _missing(fault, data, where)
+                return _missing(fault, data, where, self._source)
             case UnfitValue():
                 return _unfit(fault, data, where)
             case Mistake():
@@ -97,8 +97,15 @@ class Program:
         return place(self._file, line and line + self._first_line - 1)
 
 
-def _missing(fault: MissingValue, data: Data, where: str) -> EngrossError:
-    path = [*(_path_of(fault.holder, data) or []), *([] if fault.name is None else [fault.name])]
+def _missing(fault: MissingValue, data: Data, where: str, source: str) -> EngrossError:
+    path, name = _path_of(fault.holder, data) or [], fault.name
+    # In `fees[student]` the name is a value of the data, and must not be shown.
+    if name is not None and (
+        name in (0, -1) or str(name) in source or isinstance(look_up(fault.holder, name), Null)
+    ):
+        path.append(name)
+    elif name is not None:
+        path.append("(the entry looked up)")
     remedy = "send it, or have the template test it with `is defined`"
     problem = (field_path(path) if path else "a value", f"is missing or null, and {where} uses it; {remedy}")
     return InvalidRequest("The data lacks a value that the template needs:", [problem])

@@ -7,7 +7,6 @@ from typing import Any
 from jinja2 import Template, TemplateSyntaxError, nodes
 from jinja2.compiler import CodeGenerator, Frame
 from jinja2.sandbox import ImmutableSandboxedEnvironment
-from jinja2.utils import Namespace
 from jinja2.visitor import NodeTransformer
 
 from engross.documents.template import values, work
@@ -17,7 +16,7 @@ from engross.documents.template.outline import Body
 from engross.documents.template.script import BUILDER, call
 from engross.documents.tree import Span
 
-_FUNCTIONS: dict[str, Function] = {"range": values.count_up, "namespace": Namespace}
+_FUNCTIONS: dict[str, Function] = {"range": values.count_up, "namespace": values.namespace}
 _INSTANT = "2027-03-31T19:00:00Z"
 _TRIAL_VALUES = {"money": 1, "words": 1, "number": 1, "round": 1, "date": _INSTANT, "time": _INSTANT}
 
@@ -50,9 +49,13 @@ class _Generator(CodeGenerator):
         """`_Narrowing` has left only calls of our own functions."""
         self.visit(node.node, frame)
         self.write("(")
-        for argument in (*node.args, *node.kwargs):
+        for argument in node.args:
             self.visit(argument, frame)
             self.write(", ")
+        for keyword in node.kwargs:
+            self.write(f"**{{{keyword.key!r}: ")
+            self.visit(keyword.value, frame)
+            self.write("}, ")
         self.write(")")
 
 
@@ -67,7 +70,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
     def __init__(self, filters: dict[str, Function]) -> None:
         # Folding constants would run a template's arithmetic at load, off the meter.
         super().__init__(undefined=values.Missing, optimized=False)
-        self.filters, self.tests, self.globals = filters, TESTS, {}
+        self.filters, self.tests, self.globals = {**filters}, {**TESTS}, {}
         self.constants: list[object] = []
 
 
@@ -94,7 +97,7 @@ class _Narrowing(NodeTransformer):
             case nodes.Test(name=name) if name not in TESTS:
                 raise Mistake(f"there is no test named {name}{suggestion(name, TESTS)}", node.lineno)
             case nodes.For():
-                node.iter = call(work.turns, node.iter, _steps(node))
+                node.iter = call(values.each, node.iter, _steps(node))
             case nodes.Expr():
                 return _metered(node)
         return node
@@ -127,7 +130,7 @@ class _Narrowing(NodeTransformer):
                     *map(_constant, node.args),
                     **{k: _constant(v) for k, v in options.items()},
                 )
-        except TypeError as error:
+        except (TypeError, ValueError) as error:
             raise Mistake(f"{name}: {error}", line) from None
         except UnfitValue as unfit:
             raise Mistake(f"{name} needs {unfit.needed}", line) from None

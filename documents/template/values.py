@@ -12,7 +12,7 @@ from jinja2.utils import Namespace
 
 from engross.documents.data_schema import number_in
 from engross.documents.template.faults import MissingValue, Mistake, UnfitValue
-from engross.documents.template.work import check_rows, spend, spend_on_text
+from engross.documents.template.work import check_rows, spend, spend_on_text, turns
 from engross.schemas.data import MAX_DIGITS
 
 ARITHMETIC = decimal.Context(
@@ -46,16 +46,16 @@ class Null(Missing):
 
     __slots__ = ()
 
-    def __bool__(self) -> bool:
+    def __bool__(self) -> bool:  # type: ignore[override]
         return False
 
-    def __eq__(self, other: object) -> bool:
+    def __eq__(self, other: object) -> bool:  # type: ignore[override]
         return other is None or isinstance(other, Null)
 
-    def __ne__(self, other: object) -> bool:
+    def __ne__(self, other: object) -> bool:  # type: ignore[override]
         return not self == other
 
-    def __hash__(self) -> int:
+    def __hash__(self) -> int:  # type: ignore[override]
         return 0
 
 
@@ -82,6 +82,14 @@ def look_up(holder: Any, name: Any) -> Any:
     if not isinstance(holder, list | tuple | str | range) or not -len(holder) <= index < len(holder):
         return Missing(obj=holder, name=index)
     return Null(obj=holder, name=index) if holder[index] is None else holder[index]
+
+
+def each(rows: Any, steps_each: int) -> Any:
+    """The rows of a loop, paid for. A null among them knows its place."""
+    turns(rows, steps_each)
+    if type(rows) is list and any(row is None for row in rows):
+        return [look_up(rows, index) for index in range(len(rows))]
+    return rows
 
 
 def as_text(value: object) -> str:
@@ -140,6 +148,11 @@ def count_up(*bounds: object) -> range:
     numbers = range(*map(as_whole, bounds))
     check_rows(numbers[: 2**31])
     return numbers
+
+
+def namespace(**fields: object) -> Namespace:
+    """Jinja's own would also copy a whole object, off the meter."""
+    return Namespace(**fields)
 
 
 def _add(left: object, right: object) -> object:
