@@ -1,20 +1,34 @@
 """From a document's blocks to its PDF: lay out, then draw."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 
-from engross.documents.layout.images import Bitmap, check_image, load_bitmap
+from engross.documents.layout.images import Bitmap, check_image, load_image
 from engross.documents.layout.pages import EDGE, MAX_PAGES, Layout, lay_out
 from engross.documents.layout.strips import Strip, Words
 from engross.documents.pdf.document import write_pdf
-from engross.documents.text.fallback import NoGlyphError
-from engross.documents.text.fonts import check_font
+from engross.documents.text.fonts import NoGlyphError, check_font
 from engross.documents.text.lines import Line
 from engross.documents.text.passages import Composer, composer_for
 from engross.documents.tree import Design, Document, Span
 
-__all__ = ["MAX_PAGES", "NoGlyphError", "Typesetter", "check_font", "check_image"]
+__all__ = ["MAX_PAGES", "NoGlyphError", "Typesetter", "check_font", "check_image", "collector_paused"]
 
 _LABEL_SIZE = 7.0
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A render makes many objects and no cycles. Searching them again and again would double its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Typesetter:
@@ -22,21 +36,24 @@ class Typesetter:
 
     def __init__(self, design: Design) -> None:
         self._design = design
+        self._bitmaps: dict[bytes, Bitmap] = {}
 
     def lay_out(self, document: Document) -> Layout:
         return lay_out(document, self._design, self._composer, self._bitmap)
 
+    @collector_paused()
     def typeset(self, document: Document, *, watermark: str | None = None) -> bytes:
         layout = self.lay_out(document)
-        lines = (
-            self._composer.passage([Span(watermark)], _LABEL_SIZE, bold=True).lines(1e9) if watermark else []
-        )
-        if lines:
-            self._label(layout, lines[0])
-        return write_pdf(layout, self._design, document.title, lines[0] if lines else None)
+        line = None
+        if watermark and watermark.strip():
+            (line,) = self._composer.passage(
+                [Span(" ".join(watermark.split()))], _LABEL_SIZE, bold=True
+            ).unbroken
+            self._label(layout, line)
+        return write_pdf(layout, self._design, document.title, line)
 
     def _label(self, layout: Layout, line: Line) -> None:
-        """The large watermark is a drawing, so the word also goes at the top edge, where a search finds it."""
+        """The watermark is a drawing, so the word also goes at the top edge, where a search finds it."""
         design = self._design
         x = (design.page_size[0] - line.width) / 2
         if x > 0 and design.margins[0] >= EDGE:
@@ -54,5 +71,6 @@ class Typesetter:
 
     def _bitmap(self, path: str) -> Bitmap:
         content = self._design.files[path]
-        check_image(path, content)
-        return load_bitmap(content)
+        if content not in self._bitmaps:
+            self._bitmaps[content] = load_image(path, content)
+        return self._bitmaps[content]

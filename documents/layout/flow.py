@@ -62,7 +62,7 @@ class Flow:
                 self._quote(block, frame, parent)
             case tree.Rule():
                 rule = Fill(frame.x, 0, frame.width, _HAIRLINE, frame.look.rule_colour)
-                self._emit([Strip(_HAIRLINE, [rule])], gap * 1.2, gap * 1.2)
+                self._emit([Strip(_HAIRLINE, [rule], is_filler=True)], gap * 1.2, gap * 1.2)
             case tree.Image():
                 self._image(block, frame, parent)
             case tree.Columns():
@@ -113,8 +113,8 @@ class Flow:
         indent = max(marker_width + size * 0.6, size * 1.5)
         margin, body = frame.part(0, marker_width), frame.part(indent, frame.width - indent)
         tag = parent.add("OL" if block.ordered else "UL")
-        for item, marker in zip(block.items, markers, strict=True):
-            if item is not block.items[0] or parent.role == "LBody":
+        for index, (item, marker) in enumerate(zip(block.items, markers, strict=True)):
+            if index or parent.role == "LBody":
                 self._gap *= 0.5
             item_tag = tag.add("LI")
             label = margin.lines(
@@ -199,9 +199,8 @@ class Flow:
     def _hold_closing_text(self) -> None:
         """Tie what comes next to the last lines of text, past any heading or rule."""
         for strip in reversed(self.strips):
-            is_text = strip.hold is not Hold.FIRM and any(isinstance(mark, Words) for mark in strip.marks)
-            strip.hold = Hold.FIRM
-            if is_text:
+            was_held, strip.hold = strip.hold is Hold.FIRM, Hold.FIRM
+            if not (was_held or strip.is_filler) and any(isinstance(mark, Words) for mark in strip.marks):
                 return
 
 
@@ -211,4 +210,5 @@ def _put_beside(strip: Strip, label: Strip) -> None:
     for mark in label.marks:
         mark.y = baseline or mark.y
     strip.marks[:0] = label.marks
+    strip.is_filler = False
     strip.height = max(strip.height, label.height)

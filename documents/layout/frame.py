@@ -1,10 +1,11 @@
 """The part of the page's width that blocks are set in, and how lines sit in it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from engross.documents.layout.images import Bitmap
 from engross.documents.layout.strips import Strip, Tag, Words, avoid_lone_lines
+from engross.documents.text.lines import too_narrow
 from engross.documents.text.passages import Composer, Passage
 from engross.documents.tree import Align, Colour, Look
 
@@ -15,7 +16,7 @@ _MIDDLE_OF_TEXT = 0.35
 """Half the height of a capital, in ems: this level is centred in a line."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Frame:
     x: float
     width: float
@@ -25,6 +26,10 @@ class Frame:
     composer: Composer
     bitmap: Callable[[str], Bitmap]
 
+    def __post_init__(self) -> None:
+        if self.width < 0:
+            raise too_narrow()
+
     @property
     def start(self) -> Align:
         """The side that the template's language begins a line on."""
@@ -32,7 +37,7 @@ class Frame:
 
     def part(self, offset: float, width: float) -> "Frame":
         """A narrower frame, `offset` from the starting side."""
-        return replace(self, x=self.left_of(offset, width), width=width)
+        return Frame(self.left_of(offset, width), width, self.room, self.look, self.composer, self.bitmap)
 
     def left_of(self, offset: float, width: float) -> float:
         return self.x + (self.width - offset - width if self.composer.rtl else offset)
@@ -49,12 +54,10 @@ class Frame:
         """A strip for each line of the passage."""
         above, below = line_box([passage], size, leading)
         slack = SLACK_BEFORE[align or ("right" if passage.rtl else "left")]
-        strips = [
-            Strip(
-                above + below, [Words(self.x + (self.width - line.width) * slack, above, line, colour, tag)]
-            )
-            for line in passage.lines(self.width)
-        ]
+        strips = []
+        for line in passage.lines(self.width):
+            words = Words(self.x + (self.width - line.width) * slack, above, line, colour, tag)
+            strips.append(Strip(above + below, [words], is_filler=not line.text.strip()))
         avoid_lone_lines(strips)
         return strips
 

@@ -31,16 +31,20 @@ class Bitmap:
     """Deflated, one byte for each pixel."""
 
 
-def check_image(path: str, content: bytes) -> None:
-    """Refuse an image that cannot be drawn."""
+def load_image(path: str, content: bytes) -> Bitmap:
     try:
-        load_bitmap(content)
+        return _bitmap(content)
     except UnusableImage as fault:
         raise InvalidTemplate("An image cannot be used.", [(path, str(fault))]) from None
 
 
-@lru_cache(maxsize=64)
-def load_bitmap(content: bytes) -> Bitmap:
+def check_image(path: str, content: bytes) -> None:
+    """Refuse an image that cannot be drawn."""
+    load_image(path, content)
+
+
+@lru_cache(maxsize=16)
+def _bitmap(content: bytes) -> Bitmap:
     is_jpeg, is_png = content.startswith(b"\xff\xd8"), content.startswith(b"\x89PNG")
     svg_width = None
     if not (is_jpeg or is_png):

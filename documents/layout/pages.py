@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from engross.documents.layout.flow import Flow
 from engross.documents.layout.frame import Frame
 from engross.documents.layout.images import Bitmap
-from engross.documents.layout.strips import Hold, Strip, Tag, Words, stacked
+from engross.documents.layout.strips import Hold, Strip, Tag, stacked
 from engross.documents.text.lines import TOLERANCE
 from engross.documents.text.passages import Composer
 from engross.documents.tree import Align, Design, Document, Running
@@ -66,9 +66,8 @@ def lay_out(
 
 def paginate(strips: list[Strip], top: float, bottom: float) -> Iterator[Placed]:
     start = pages = 0
-    while start < len(strips):
-        if not _has_content(strips[start]) and not any(map(_has_content, strips[start:])):
-            return  # A closing rule is not worth a page.
+    content_end = max((index + 1 for index, strip in enumerate(strips) if not strip.is_filler), default=0)
+    while start < content_end:
         pages += 1
         if pages > MAX_PAGES:
             raise LimitExceeded(f"The document has more than {MAX_PAGES:,} pages. Split it into several.")
@@ -104,10 +103,6 @@ def _best_break(strips: list[Strip], start: int, end: int) -> int:
     if end == len(strips) or strips[end].starts_page or strips[end - 1].hold is Hold.FREE:
         return end
     return min(range(end, start, -1), key=lambda index: strips[index - 1].hold)
-
-
-def _has_content(strip: Strip) -> bool:
-    return any(mark.line.runs if isinstance(mark, Words) else hasattr(mark, "tag") for mark in strip.marks)
 
 
 def _running(running: Running | None, pages: int, frame: Frame, align: Align) -> list[Strip]:

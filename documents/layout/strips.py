@@ -4,7 +4,7 @@ Lengths are points. `x` is from the page's left edge, and `y` is down from the t
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import zip_longest
 
@@ -73,9 +73,11 @@ class Hold(IntEnum):
     """How firmly a strip stays with the next one. A page that must break a hold breaks the weakest."""
 
     FREE = 0
-    TOGETHER = 1
+    LOOSE = 1
+    """A table's last two rows: the last is often a total, which means little alone."""
+    TOGETHER = 2
     """Parts of a row or of a kept group."""
-    FIRM = 2
+    FIRM = 3
     """A heading and what it heads, the first and last two lines of a paragraph, a signature and its lead."""
 
 
@@ -89,6 +91,8 @@ class Strip:
     """Space above it, except at the top of a page."""
     hold: Hold = Hold.FREE
     starts_page: bool = False
+    is_filler: bool = False
+    """A rule or a blank line, which is not worth a page."""
     heading: "Strip | None" = None
     """A table's header, to repeat if a page begins here."""
 
@@ -115,12 +119,14 @@ def avoid_lone_lines(lines: Sequence[Strip]) -> None:
 
 
 def stacked(strips: Sequence[Strip]) -> Strip:
-    """One strip that looks like these, one below the other."""
+    """One strip to take the place of these, one below the other."""
     marks: list[Mark] = []
     y = -strips[0].gap if strips else 0.0
     for strip in strips:
         y += strip.gap
-        marks += [replace(mark, y=mark.y + y) for mark in strip.marks]
+        for mark in strip.marks:
+            mark.y += y
+        marks += strip.marks
         y += strip.height
     return Strip(y, marks)
 

@@ -8,14 +8,16 @@ import resvg_py
 from PIL import Image
 
 from engross.documents.assets import BUILTIN_FONTS, builtin_font, builtin_font_paths
-from engross.documents.text.fallback import FontChain, NoGlyphError
-from engross.documents.text.fonts import REGULAR
+from engross.documents.text.fallback import FontChain
+from engross.documents.text.fonts import REGULAR, NoGlyphError
 
 _SIDE = 2_000
 """In pixels: 600 to the inch for a logo 85 mm wide."""
 
 _SVG = "{http://www.w3.org/2000/svg}"
-_SELF_CONTAINED = re.compile(r"#|data:image/(png|jpe?g);")
+_OWN_ELEMENT = re.compile(r"#[^/\\]*$")
+_EMBEDDED_IMAGE = re.compile(r"data:image/(png|jpe?g);base64,")
+_DEFAULT_WIDTH = 300.0
 _FAMILY = "Noto Sans"
 
 
@@ -46,7 +48,9 @@ def rasterize(content: bytes) -> tuple[bytes, float]:
         )
     except (ValueError, RecursionError):
         raise UnusableImage("it is not an SVG that can be drawn; export it again, or as PNG") from None
-    return png, _width(root) or Image.open(BytesIO(png)).width / 8
+    if Image.open(BytesIO(png)).getbbox() is None:
+        raise UnusableImage("nothing in it can be drawn; export it again, or as PNG")
+    return png, _width(root)
 
 
 def _check(element: ElementTree.Element) -> None:
@@ -54,8 +58,12 @@ def _check(element: ElementTree.Element) -> None:
     kind = element.tag.removeprefix(_SVG)
     for name, value in element.items():
         is_reference = name.rpartition("}")[2] == "href" and kind != "a"
-        if is_reference and not (_SELF_CONTAINED.match(value) and (kind != "image" or value[0] != "#")):
+        if is_reference and not (
+            _EMBEDDED_IMAGE.match(value) or (kind != "image" and _OWN_ELEMENT.match(value))
+        ):
             raise UnusableImage("it refers to another file or a URL; embed that image, as PNG or JPEG")
+    if kind != "switch" and element.find(f"{_SVG}foreignObject") is not None:
+        raise UnusableImage("it holds HTML (foreignObject); export it as plain SVG, or as PNG")
     if kind == "text" and (text := " ".join("".join(element.itertext()).split())):
         try:
             FontChain([builtin_font(name) for name in BUILTIN_FONTS.regular], REGULAR).split(text)
@@ -66,10 +74,10 @@ def _check(element: ElementTree.Element) -> None:
             ) from None
 
 
-def _width(root: ElementTree.Element) -> float | None:
+def _width(root: ElementTree.Element) -> float:
     pixels_per = {"": 1, "px": 1, "pt": 96 / 72, "pc": 16, "in": 96, "cm": 96 / 2.54, "mm": 96 / 25.4}
     view_box = root.get("viewBox", "").replace(",", " ").split()
     for length in (root.get("width", ""), *view_box[2:3]):
         if (found := re.fullmatch(r"(\d*\.?\d+)\s*([a-z]*)", length)) and found[2] in pixels_per:
             return float(found[1]) * pixels_per[found[2]]
-    return None
+    return _DEFAULT_WIDTH

@@ -1,13 +1,15 @@
 """Tables: column widths, and rows that repeat their header and split only when they must."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import replace
+from copy import copy
 from itertools import accumulate
 
 from engross.documents.layout.frame import SLACK_BEFORE, Frame, line_box
 from engross.documents.layout.strips import (
     Fill,
     Hold,
+    Mark,
     Strip,
     Tag,
     Words,
@@ -51,8 +53,7 @@ def table_strips(table: Table, frame: Frame, parent: Tag) -> list[Strip]:
     room = frame.room - (repeated.height if repeated else 0)
     for row in rows:
         if body and row is rows[-1]:
-            # The last row is often a total, which means little alone.
-            body[-1].hold = Hold.TOGETHER
+            body[-1].hold = Hold.LOOSE
         body += grid.row(row, tag.add("TR"), "TD", look.text_colour, room)
     for strip in body:
         strip.heading = repeated
@@ -61,9 +62,12 @@ def table_strips(table: Table, frame: Frame, parent: Tag) -> list[Strip]:
 
 def _as_repeated(head: list[Strip], room: float) -> Strip | None:
     """The header for later pages, unless it would crowd out the rows."""
-    strip = stacked(head)
-    strip.marks = [replace(mark, tag=None) if isinstance(mark, Words) else mark for mark in strip.marks]
+    strip = stacked([Strip(line.height, [_unread(mark) for mark in line.marks]) for line in head])
     return strip if strip.height <= room / 2 else None
+
+
+def _unread(mark: Mark) -> Mark:
+    return Words(mark.x, mark.y, mark.line, mark.colour, None) if isinstance(mark, Words) else copy(mark)
 
 
 class _Grid:
@@ -111,29 +115,34 @@ def fit_columns(columns: Sequence[Sequence[Passage]], total: float) -> list[floa
     if sum(wanted) <= total:
         return [width * total / sum(wanted) for width in wanted]
 
-    fair = total / len(columns)
-    needed = [
-        width if width <= fair / 2 else _longest_word(column) or 1.0
-        for width, column in zip(wanted, columns, strict=True)
-    ]
-    if sum(needed) >= total:
-        return _level(needed, [0.0] * len(columns), total)
-    return _level(wanted, needed, total)
+    # Finding a column's longest word is dear, so it is sought only among cells that have to wrap.
+    needed = [0.0] * len(columns)
+    while True:
+        widths = _level(wanted, needed, total) if sum(needed) < total else [0.0] * len(columns)
+        words = [_longest_word_over(width, column) for width, column in zip(widths, columns, strict=True)]
+        if all(word <= need for word, need in zip(words, needed, strict=True)):
+            return widths if sum(needed) < total else _level(needed, widths, total)
+        needed = list(map(max, needed, words))
 
 
-def _longest_word(column: Sequence[Passage]) -> float:
-    longest = 0.0
-    for cell in dict.fromkeys(column):
+def _longest_word_over(width: float, column: Sequence[Passage]) -> float:
+    """Zero if no word is wider than `width`."""
+    longest = width
+    for cell in column:
         if cell.width > longest:
             longest = max(longest, cell.longest_word())
-    return longest
+    return longest if longest > width else 0.0
 
 
 def _level(most: list[float], least: list[float], total: float) -> list[float]:
     """Widths that add up to `total` and are as nearly equal as their bounds allow."""
-    low, high = 0.0, total
-    for _ in range(30):
-        level = (low + high) / 2
-        widths = [max(floor, min(level, cap)) for cap, floor in zip(most, least, strict=True)]
-        low, high = (level, high) if sum(widths) <= total else (low, level)
-    return widths
+
+    def at(level: float) -> list[float]:
+        return [max(floor, min(level, cap)) for cap, floor in zip(most, least, strict=True)]
+
+    # Between two neighbouring bounds, the sum grows in a straight line.
+    bounds = sorted([*least, *most])
+    high = bisect_left(bounds, total, 1, len(bounds) - 1, key=lambda level: sum(at(level)))
+    low_sum, high_sum = sum(at(bounds[high - 1])), sum(at(bounds[high]))
+    share = (total - low_sum) / (high_sum - low_sum) if high_sum > low_sum else 0
+    return at(bounds[high - 1] + share * (bounds[high] - bounds[high - 1]))

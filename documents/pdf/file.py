@@ -43,13 +43,14 @@ class File:
 
     def to_bytes(self, catalog: int, info: int) -> bytes:
         document = pdfdoc.PDFDocument(invariant=1, pdfVersion=(1, 7))
-        digest = hashlib.sha256()
-        references = {}
-        for number in range(2, len(self._objects)):
-            digest.update(self._objects[number])
-            references[number] = document.Reference(self._objects[number], number)
-        document.Catalog, document.info = references[catalog], references[info]
-        document._ID = f"[<{digest.hexdigest()[:32]}><{digest.hexdigest()[:32]}>]".encode()
+        numbers = range(2, len(self._objects))
+        # What `PDFDocument.Reference` does for one object, with its number for its name.
+        document.numberToId.update(zip(numbers, numbers, strict=True))
+        document.idToObject.update(zip(numbers, self._objects[2:], strict=True))
+        document.idToObjectNumberAndVersion.update({number: (number, 0) for number in numbers})
+        document.Catalog, document.info = pdfdoc.PDFObjectReference(catalog), pdfdoc.PDFObjectReference(info)
+        identifier = hashlib.sha256(b"".join(self._objects)).hexdigest()[:32]
+        document._ID = f"[<{identifier}><{identifier}>]".encode()
         return bytes(document.format())
 
 

@@ -38,11 +38,12 @@ class PageWriter:
         self._draw(page.footer, "<</Type/Pagination/Subtype/Footer>>")
         content = "".join(["/Artifact BMC\n", *self._fills, "EMC\n", *self._content, overlay])
         annotations = f"/Annots{references(self._annotations)}" if self._annotations else ""
+        stream = self._file.add_deflated("", content.encode())
+        width, height = self._design.page_size
         self._file.put(
             self.number,
-            f"<</Type/Page/Parent {parent} 0 R/MediaBox[0 0 {self._design.page_size[0]:.2f} {self._height:.2f}]"
-            f"/Resources {self._resources.number} 0 R/Contents {self._file.add_deflated('', content.encode())} 0 R"
-            f"/StructParents {self._key}/Tabs/S{annotations}>>",
+            f"<</Type/Page/Parent {parent} 0 R/MediaBox[0 0 {width:.2f} {height:.2f}]/Contents {stream} 0 R"
+            f"/Resources {self._resources.number} 0 R/StructParents {self._key}/Tabs/S{annotations}>>",
         )
 
     def _draw(self, strips: Placed, artifact: str) -> None:
@@ -68,8 +69,7 @@ class PageWriter:
         out, mark = self._content, self._structure.mark
         is_open = False
         for y, words in lines:
-            x = words.x
-            for run in words.line.left_to_right():
+            for x, run in words.line.placed(words.x):
                 if run.link and tag:
                     out.append("EMC\n" * is_open)
                     self._link(run, x, y, tag, run.link)
@@ -81,7 +81,6 @@ class PageWriter:
                         )
                         is_open = True
                     self._show(run, x, y, words.colour)
-                x += run.width
         if is_open:
             out.append("EMC\n")
 
@@ -93,7 +92,7 @@ class PageWriter:
         if self._colour is not colour:
             self._colour = colour
             self._content.append(fill_colour(colour))
-        glyphs = "".join(map(font.__getitem__, reversed(run.glyphs) if run.level % 2 else run.glyphs))
+        glyphs = "".join(map(font.__getitem__, run.left_to_right()))
         self._content.append(f"1 0 0 1 {x:.2f} {y:.2f} Tm[<{glyphs}>]TJ\n")
 
     def _link(self, run: Run, x: float, y: float, parent: Tag, url: str) -> None:

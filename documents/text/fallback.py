@@ -3,14 +3,19 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import pairwise
 
 from fontTools.unicodedata import script as script_of
 
-from engross.documents.text.fonts import Font, load_font
+from engross.documents.text.fonts import Font, NoGlyphError, load_font
 from engross.documents.text.memo import Memo
+from engross.documents.text.shaping import check_cluster
 
 LATIN = "Latn"
 _SHARED_SCRIPTS = ("Zyyy", "Zinh", "Zzzz")
+_VIRAMA = 9
+"""The combining class of the signs that join Indic consonants."""
 
 # ASCII, the accented letters of Europe, dashes and quotes, and currency signs.
 _PLAIN = [
@@ -23,22 +28,14 @@ _PLAIN = [
 _INVISIBLE = re.compile("[\u034f\u180b-\u180f\u200b-\u200d\u2060-\u2064\ufe00-\ufe0f\U000e0020-\U000e01ef]")
 
 
-class NoGlyphError(ValueError):
-    """No pinned font has the character."""
-
-    def __init__(self, character: str) -> None:
-        super().__init__(f"No font has U+{ord(character):04X}.")
-        self.character = character
-
-
 class FontChain:
     """Fonts in order of preference. Each is opened when a character first needs it."""
 
     def __init__(self, files: Sequence[bytes], weight: int) -> None:
         self._files = files
-        self._weight = weight
+        self._font = cache(lambda index: load_font(files[index], weight))
         self._first_with = Memo(self._find, len)
-        self.first = load_font(files[0], weight)
+        self.first = self._font(0)
         self.plain = frozenset(filter(self.first.draws, _PLAIN))
         """Characters that need no fallback, no reordering and no extra height."""
 
@@ -61,8 +58,9 @@ class FontChain:
         return [("".join(letters), font, script) for letters, font, script in pieces]
 
     def _find(self, letter: str) -> Font:
-        for content in self._files:
-            font = load_font(content, self._weight)
+        check_cluster(letter)
+        for index in range(len(self._files)):
+            font = self._font(index)
             if _draws(font, letter):
                 return font
         # Blame a character that no font has, or else the mark that its base's font lacks.
@@ -73,10 +71,12 @@ class FontChain:
 
 
 def _letters(text: str) -> Iterator[str]:
-    """Each character with the marks and joiners that follow it, which must share its font."""
+    """Each character with its marks and the letters joined to it, which must share its font."""
     start = 0
-    for index, character in enumerate(text):
-        if index and not (unicodedata.category(character)[0] == "M" or _INVISIBLE.match(character)):
+    for index, (previous, character) in enumerate(pairwise(text), 1):
+        is_mark = unicodedata.category(character)[0] == "M" or _INVISIBLE.match(character)
+        is_joined = unicodedata.combining(previous) == _VIRAMA and script_of(character) == script_of(previous)
+        if not (is_mark or is_joined):
             yield text[start:index]
             start = index
     yield text[start:]

@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from functools import lru_cache
 from io import BytesIO
 from typing import Any
+from weakref import WeakValueDictionary
 
 import uharfbuzz as hb
 from fontTools.ttLib import TTFont
@@ -22,6 +22,14 @@ _COLOUR_TABLES = {"CBDT", "sbix", "COLR", "SVG "}
 # Bits of the OS/2 table's fsType. Where several usage bits are set, the least restrictive one holds.
 _USAGE_BITS, _RESTRICTED = 0x000E, 0x0002
 _NO_SUBSETTING_OR_OUTLINES = 0x0300
+
+
+class NoGlyphError(ValueError):
+    """No pinned font has the character."""
+
+    def __init__(self, character: str) -> None:
+        super().__init__(character)
+        self.character = character
 
 
 class Font:
@@ -45,7 +53,10 @@ class Font:
         if category in ("Cc", "Cs"):
             return False
         glyph = self.harfbuzz.get_nominal_glyph(ord(character))
-        return bool(glyph) and (category == "Zs" or self.ink(glyph) != (0, 0))
+        if category == "Zs":
+            # HarfBuzz makes a space of any width from the ordinary one.
+            return bool(glyph or self.harfbuzz.get_nominal_glyph(ord(" ")))
+        return bool(glyph) and self.ink(glyph) != (0, 0)
 
     def ink(self, glyph: int) -> tuple[int, int]:
         """How far a glyph reaches above and below the baseline."""
@@ -57,9 +68,12 @@ class Font:
         self.harfbuzz.draw_glyph_with_pen(glyph, pen)
 
 
-@lru_cache(maxsize=64)
+_loaded: WeakValueDictionary[tuple[bytes, int], Font] = WeakValueDictionary()
+
+
 def load_font(content: bytes, weight: int) -> Font:
-    return Font(content, weight)
+    """The same object for as long as anything uses it, so that a document embeds each font once."""
+    return _loaded.get((content, weight)) or _loaded.setdefault((content, weight), Font(content, weight))
 
 
 def check_font(path: str, content: bytes) -> None:
@@ -68,7 +82,6 @@ def check_font(path: str, content: bytes) -> None:
         raise InvalidTemplate("A font cannot be embedded.", [(path, fault)])
 
 
-@lru_cache(maxsize=64)
 def _fault(content: bytes) -> str | None:
     if content.startswith((b"wOFF", b"wOF2")):
         return "it is a web font (WOFF); use the .ttf or .otf file of the same family"

@@ -1,8 +1,9 @@
 """Lines of glyphs, and where to break them."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, pairwise
 
 from icu4py.breakers import LineBreaker
@@ -18,16 +19,21 @@ TOLERANCE = 1e-6
 _BREAKING_SPACES = " \u3000"
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Run:
     """Glyphs of one font, style and direction, in the order of the text."""
 
-    glyphs: list[Glyph]
+    text: str
+    glyphs: Sequence[Glyph]
+    """One for each character."""
     width: float
     font: Font
     size: float
     level: int
     link: str | None
+
+    def left_to_right(self) -> Sequence[Glyph]:
+        return self.glyphs[::-1] if self.level % 2 else self.glyphs
 
 
 @dataclass(slots=True)
@@ -38,14 +44,27 @@ class Line:
 
     @property
     def text(self) -> str:
-        return "".join([glyph.shape.character for run in self.runs for glyph in run.glyphs])
+        return "".join([run.text for run in self.runs])
 
     def left_to_right(self) -> list[Run]:
-        runs = self.runs
-        for run in runs:
-            if run.level:
-                return [runs[index] for index in visual_order([run.level for run in runs])]
-        return runs
+        return [self.runs[index] for index in visual_order([run.level for run in self.runs])]
+
+    def placed(self, x: float) -> list[tuple[float, Run]]:
+        """The runs in the order of the text, each with its left edge if the line's is `x`."""
+        if len(self.runs) == 1:
+            return [(x, self.runs[0])]
+        edges = {}
+        for run in self.left_to_right():
+            edges[run] = x
+            x += run.width
+        return [(edges[run], run) for run in self.runs]
+
+
+def too_narrow() -> LayoutFault:
+    return LayoutFault(
+        "A column is too narrow for a single letter. "
+        "Use fewer columns, less nesting, a smaller font or a wider page."
+    )
 
 
 class Breaker:
@@ -53,18 +72,29 @@ class Breaker:
 
     def __init__(self, line: Line, language: str) -> None:
         self._runs = line.runs
-        self._run_starts = [0, *accumulate(len(run.glyphs) for run in line.runs)]
-        self._glyphs = [glyph for run in line.runs for glyph in run.glyphs]
         self._text = line.text
-        self._x = [0.0, *accumulate([g.advance * run.size / EM for run in line.runs for g in run.glyphs])]
-        ends = accumulate(map(len, LineBreaker(self._text, language)))
-        self._breaks = [end for end in ends if self._between_clusters(end)]
+        self._glyphs: list[Glyph] = []
+        self._run_starts = [0]
+        advances: list[float] = []
+        for run in line.runs:
+            self._glyphs += run.glyphs
+            self._run_starts.append(len(self._glyphs))
+            unit = run.size / EM
+            advances += [glyph.advance * unit for glyph in run.glyphs]
+        self._x = list(accumulate(advances, initial=0.0))
+        self._breaks = list(accumulate(map(len, LineBreaker(self._text, language))))
 
+    @cached_property
     def longest_word(self) -> float:
-        words = pairwise([0, *self._breaks])
-        return max((self._x[self._trim(start, end)] - self._x[start] for start, end in words), default=0)
+        longest, x = 0.0, self._x
+        for start, end in pairwise([0, *self._breaks]):
+            if x[end] - x[start] > longest:
+                longest = max(longest, x[self._trim(start, end)] - x[start])
+        return longest
 
     def lines(self, width: float) -> Iterator[Line]:
+        if not self._text:
+            yield Line([], 0)
         start = 0
         while start < len(self._text):
             end = self._end_of_line(start, width)
@@ -75,16 +105,14 @@ class Breaker:
         fits = bisect_right(self._x, self._x[start] + width + TOLERANCE, start) - 1
         while fits < len(self._text) and self._text[fits] in _BREAKING_SPACES:
             fits += 1
-        last = bisect_right(self._breaks, fits) - 1
-        if last >= 0 and self._breaks[last] > start:
-            return self._breaks[last]
+        allowed = self._breaks[bisect_right(self._breaks, start) : bisect_right(self._breaks, fits)]
+        for end in reversed(allowed):
+            if self._between_clusters(end):
+                return end
         while not self._between_clusters(fits):
             fits -= 1
         if fits <= start:
-            raise LayoutFault(
-                "A column is too narrow for a single letter. "
-                "Use fewer columns, less nesting, a smaller font or a wider page."
-            )
+            raise too_narrow()
         return fits
 
     def _between_clusters(self, index: int) -> bool:
@@ -104,5 +132,15 @@ class Breaker:
             run = self._runs[index]
             left, right = max(start, self._run_starts[index]), min(stop, self._run_starts[index + 1])
             width = self._x[right] - self._x[left]
-            runs.append(Run(self._glyphs[left:right], width, run.font, run.size, run.level, run.link))
+            runs.append(
+                Run(
+                    self._text[left:right],
+                    self._glyphs[left:right],
+                    width,
+                    run.font,
+                    run.size,
+                    run.level,
+                    run.link,
+                )
+            )
         return Line(runs, self._x[visible] - self._x[start])

@@ -1,29 +1,45 @@
-"""A cache bounded by the size of what it holds, since one entry may be a word or a chapter."""
+"""Caches of shaped text. They share one budget of characters, since an entry may be a word or a chapter."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 
-_CAPACITY = 400_000
-"""In characters."""
+_CAPACITY = 1_000_000
+"""In characters, for the whole process: some tens of megabytes."""
 _ENTRY_OVERHEAD = 50
 
 
+class _Budget:
+    def __init__(self) -> None:
+        self.left = _CAPACITY
+        self.memos: list[Memo[Any, Any]] = []
+
+    def start_afresh(self) -> None:
+        memos, self.memos, self.left = self.memos, [], _CAPACITY
+        for memo in memos:
+            memo.clear()
+
+
+_budget = _Budget()
+
+
 class Memo(dict[Key, Value]):
-    """`memo[key]` is `compute(key)`. A hit costs one dictionary look-up; a full memo starts afresh."""
+    """`memo[key]` is `compute(key)`, and a hit costs one dictionary look-up."""
+
+    __slots__ = ("_characters", "_compute")
 
     def __init__(self, compute: Callable[[Key], Value], characters: Callable[[Key], int]) -> None:
         self._compute = compute
         self._characters = characters
-        self._held = 0
 
     def __missing__(self, key: Key) -> Value:
         value = self._compute(key)
-        if self._held > _CAPACITY:
-            self.clear()
-            self._held = 0
-        self._held += self._characters(key) + _ENTRY_OVERHEAD
+        if _budget.left < 0:
+            _budget.start_afresh()
+        if not self:
+            _budget.memos.append(self)
+        _budget.left -= self._characters(key) + _ENTRY_OVERHEAD
         self[key] = value
         return value

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import groupby
 
@@ -16,36 +17,43 @@ from engross.documents.tree import Span, Style, Text
 SMALL = 0.85
 """The size of small text, relative to the text around it."""
 
+_Key = tuple[tuple[Span, ...], float, bool]
+"""Text, size and whether all of it is bold."""
+
 _NEWLINE = re.compile(f"\r\n|[{bidi.NEWLINES}]")
 _TAB_AND_HINTS = str.maketrans({"\t": " ", "\xad": None, "\ufeff": None})
 
 
+@dataclass(slots=True, eq=False)
 class Passage:
-    __slots__ = ("_language", "_lines", "_wrapped", "above", "below", "rtl", "width")
-
-    def __init__(self, lines: list[Line], language: str, rtl: bool, above: float, below: float) -> None:
-        self._lines = lines
-        self._language = language
-        self._wrapped = (0.0, lines)
-        self.rtl = rtl
-        self.width = max([line.width for line in lines]) if lines else 0.0
-        """What it needs in order not to wrap."""
-        self.above, self.below = above, below
-        """How far tall scripts and stacked marks reach from the baseline."""
+    unbroken: list[Line]
+    """The lines that the text's own newlines make."""
+    width: float
+    """What it needs in order not to wrap."""
+    language: str
+    rtl: bool = False
+    above: float = 0.0
+    below: float = 0.0
+    """How far tall scripts and stacked marks reach from the baseline."""
+    _breakers: list[Breaker] | None = None
+    _wrapped: tuple[float, list[Line]] | None = None
 
     def longest_word(self) -> float:
-        return max((Breaker(line, self._language).longest_word() for line in self._lines), default=0)
+        return max([breaker.longest_word for breaker in self._line_breakers()], default=0)
 
     def lines(self, width: float) -> list[Line]:
         if self.width <= width + TOLERANCE:
-            return self._lines
-        wrapped_to, wrapped = self._wrapped
-        if wrapped_to != width or wrapped is self._lines:
-            wrapped = []
-            for line in self._lines:
-                wrapped += [line] if line.width <= width else Breaker(line, self._language).lines(width)
-            self._wrapped = (width, wrapped)
-        return wrapped
+            return self.unbroken
+        wrapped = self._wrapped
+        if wrapped is None or wrapped[0] != width:
+            lines = [line for breaker in self._line_breakers() for line in breaker.lines(width)]
+            wrapped = self._wrapped = (width, lines)
+        return wrapped[1]
+
+    def _line_breakers(self) -> list[Breaker]:
+        if self._breakers is None:
+            self._breakers = [Breaker(line, self.language) for line in self.unbroken]
+        return self._breakers
 
 
 class Composer:
@@ -57,23 +65,26 @@ class Composer:
             lambda bold, italic: FontChain(files[bold + 2 * italic], BOLD if bold else REGULAR)
         )
         self._shaper = cache(lambda font, script, rtl: Shaper(font, script, language, rtl))
-        self._passages = Memo(self._compose, lambda key: sum([len(span.text) for span in key[0]]))
+        self._passages = Memo(self._compose, _characters)
         self._language = language
         self.rtl = bidi.is_written_rtl(language)
 
     def passage(self, text: Text, size: float, bold: bool = False) -> Passage:
         return self._passages[tuple(text), size, bold]
 
-    def _compose(self, key: tuple[tuple[Span, ...], float, bool]) -> Passage:
+    def _compose(self, key: _Key) -> Passage:
         spans, size, bold = key
         runs = []
+        width = 0.0
         for text, style in spans:
             chain = self._chain(bold or style.bold, style.italic)
             if self.rtl or not chain.plain.issuperset(text):
                 return self._compose_in_pieces(spans, size, bold)
             if text:
-                runs.append(self._run(text, style, size, chain.first, LATIN, 0))
-        return Passage([_line(runs)] if runs else [], self._language, False, 0, 0)
+                run = self._run(text, style, size, chain.first, LATIN, 0)
+                runs.append(run)
+                width += run.width
+        return Passage([Line(runs, width)] if runs else [], width, self._language)
 
     def _compose_in_pieces(self, spans: Text, size: float, bold: bool) -> Passage:
         """Cut the spans by line, direction, font and script, where plain Latin needs no cuts."""
@@ -85,19 +96,20 @@ class Composer:
                 for text, style, level in _split_levels(line, rtl)
                 for piece, font, script in self._chain(bold or style.bold, style.italic).split(text)
             ]
-            lines.append(_line(runs))
+            lines.append(Line(runs, sum([run.width for run in runs])))
         while lines and not lines[-1].runs:
             lines.pop()
         runs = [run for line in lines for run in line.runs]
         above = max([glyph.above * run.size for run in runs for glyph in run.glyphs], default=0)
         below = max([glyph.below * run.size for run in runs for glyph in run.glyphs], default=0)
-        return Passage(lines, self._language, rtl, above / EM, below / EM)
+        width = max([line.width for line in lines], default=0)
+        return Passage(lines, width, self._language, rtl, above / EM, below / EM)
 
     def _run(self, text: str, style: Style, size: float, font: Font, script: str, level: int) -> Run:
         glyphs, advance = self._shaper(font, script, level % 2 == 1).shape(text)
         if style.small:
             size *= SMALL
-        return Run(glyphs, advance * size / EM, font, size, level, style.link)
+        return Run(text, glyphs, advance * size / EM, font, size, level, style.link)
 
 
 @lru_cache(maxsize=16)
@@ -106,8 +118,11 @@ def composer_for(files: tuple[tuple[bytes, ...], ...], language: str) -> Compose
     return Composer(files, language)
 
 
-def _line(runs: list[Run]) -> Line:
-    return Line(runs, sum([run.width for run in runs]))
+def _characters(key: _Key) -> int:
+    count = 0
+    for span in key[0]:
+        count += len(span.text)
+    return count
 
 
 def _split_lines(spans: Text) -> list[list[Span]]:

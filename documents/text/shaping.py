@@ -6,19 +6,31 @@ match. So every PDF reader finds the given characters in the given order, whatev
 """
 
 import unicodedata
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 import uharfbuzz as hb
 
-from engross.documents.text.fonts import Font
+from engross.documents.text.fonts import Font, NoGlyphError
 from engross.documents.text.memo import Memo
+from engross.schemas.errors import LimitExceeded
+
+MAX_CLUSTER = 32
+"""Characters drawn as one letter. Unicode's stream-safe text has at most 30 marks in a row."""
 
 Drawing = tuple[tuple[int, int, int], ...]
 """Glyphs of the font file, each with its offset across and up."""
 
-_Cluster = tuple[str, tuple[tuple[int, int, int, int], ...]]
-"""Characters, and the glyph, advance and two offsets of each part that HarfBuzz made of them."""
+_Cluster = tuple[str, tuple[int, ...]]
+"""Characters, and four numbers for each part that HarfBuzz made of them: glyph, advance and two offsets."""
+
+_DROP_INVISIBLES = hb.BufferFlags.REMOVE_DEFAULT_IGNORABLES
+_NOT_DEFINED = 0
+"""The glyph that a font draws as a box."""
+_ADVANCE = attrgetter("advance")
 
 
 class Shape(NamedTuple):
@@ -39,6 +51,13 @@ class Glyph:
     below: int
 
 
+def check_cluster(text: str) -> None:
+    if len(text) > MAX_CLUSTER:
+        raise LimitExceeded(
+            f"More than {MAX_CLUSTER} characters combine into one letter. Remove the extra marks."
+        )
+
+
 class Shaper:
     """Shapes text of one font, script and direction, a word at a time so that words can be reused."""
 
@@ -50,25 +69,25 @@ class Shaper:
         self._words = Memo(self._shape_word, len)
         self._clusters: Memo[_Cluster, list[Glyph]] = Memo(self._share_out, lambda cluster: len(cluster[0]))
 
-    def shape(self, text: str) -> tuple[list[Glyph], int]:
+    def shape(self, text: str) -> tuple[Sequence[Glyph], int]:
         """The glyphs in the order of the text, and their total advance."""
         words = self._words
-        first, *others = text.split(" ")
-        if not others:
-            return words[first]
-        glyphs, advance = words[first]
-        glyphs = glyphs.copy()
+        if " " not in text:
+            return words[text]
         space, space_advance = words[" "]
-        for word in others:
+        glyphs: list[Glyph] = []
+        advance = -space_advance
+        for word in text.split(" "):
             word_glyphs, word_advance = words[word]
-            glyphs += space
             glyphs += word_glyphs
-            advance += space_advance + word_advance
+            glyphs += space
+            advance += word_advance + space_advance
+        glyphs.pop()
         return glyphs, advance
 
-    def _shape_word(self, word: str) -> tuple[list[Glyph], int]:
+    def _shape_word(self, word: str) -> tuple[Sequence[Glyph], int]:
         if not word:
-            return [], 0
+            return (), 0
         buffer = hb.Buffer()
         buffer.add_str(word)
         buffer.direction = "rtl" if self._rtl else "ltr"
@@ -77,22 +96,25 @@ class Shaper:
         buffer.flags = _DROP_INVISIBLES
         hb.shape(self._font.harfbuzz, buffer)
 
-        parts: list[tuple[tuple[int, int, int, int], ...]] = [()] * len(word)
-        advance = 0
+        # HarfBuzz numbers a cluster by its first character, and lists its parts from left to right.
+        parts: list[tuple[int, ...]] = [()] * len(word)
         for info, at in zip(buffer.glyph_infos, buffer.glyph_positions or (), strict=True):
-            parts[info.cluster] += ((info.codepoint, at.x_advance, at.x_offset, at.y_offset),)
-            advance += at.x_advance
-        glyphs: list[Glyph] = []
-        start = 0
-        for end in range(1, len(word) + 1):
-            if end == len(word) or parts[end]:
-                glyphs += self._clusters[word[start:end], parts[start]]
-                start = end
-        return glyphs, advance
+            parts[info.cluster] += (info.codepoint, at.x_advance, at.x_offset, at.y_offset)
+        texts: Iterable[str] = word
+        if () in parts:
+            starts = [index for index, part in enumerate(parts) if part or not index]
+            texts = [word[start:end] for start, end in pairwise([*starts, len(word)])]
+            parts = [parts[start] for start in starts]
+        glyphs = tuple(chain.from_iterable(map(self._clusters.__getitem__, zip(texts, parts, strict=True))))
+        return glyphs, sum(map(_ADVANCE, glyphs))
 
     def _share_out(self, cluster: _Cluster) -> list[Glyph]:
         """Give each character of a cluster a glyph, and each that is no mere mark a share of the width."""
-        text, parts = cluster
+        text, numbers = cluster
+        check_cluster(text)
+        if _NOT_DEFINED in numbers[::4]:
+            raise NoGlyphError(text[-1])
+        parts = [numbers[start : start + 4] for start in range(0, len(numbers), 4)]
         advance = sum(part[1] for part in parts)
         spacing = [index for index, c in enumerate(text) if unicodedata.category(c) not in ("Mn", "Cf")]
         share = max(advance, 0) // (len(spacing) or 1)
@@ -116,6 +138,3 @@ class Shaper:
         first = Glyph(Shape(text[0], tuple(drawing), width), advances[0], True, above, below)
         blanks = zip(text[1:], advances[1:], strict=True)
         return [first, *(Glyph(Shape(c, (), step), step, False, 0, 0) for c, step in blanks)]
-
-
-_DROP_INVISIBLES = hb.BufferFlags.REMOVE_DEFAULT_IGNORABLES
