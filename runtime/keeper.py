@@ -19,6 +19,9 @@ from engross.runtime.locks import Locks
 _SERVER_SETTINGS = [
     "history.transferProcessorMaxPollRPS=2000",
     "system.enableActivityEagerExecution=true",
+    # A run can be deleted only after this much time has confirmed that it closed.
+    'history.transferProcessorUpdateAckInterval="1s"',
+    'history.visibilityProcessorUpdateAckInterval="1s"',
     # Fairness between schools is exact only with one partition.
     "matching.enableFairness=true",
     "matching.numTaskqueueReadPartitions=1",
