@@ -1,5 +1,6 @@
 """Logos and photographs, as people save them, turned upright and into sRGB."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from io import BytesIO
@@ -73,10 +74,11 @@ def _decode(content: bytes) -> Image.Image:
         image = Image.open(BytesIO(content), formats=["PNG", "JPEG"])
         if image.width * image.height > MAX_IMAGE_PIXELS:
             raise too_large
+        image.load()
         return _in_srgb(ImageOps.exif_transpose(image))
     except Image.DecompressionBombError:
         raise too_large from None
-    except (OSError, SyntaxError, ValueError, ImageCms.PyCMSError):
+    except (OSError, SyntaxError, ValueError):
         raise UnusableImage("it is damaged; save it again as PNG, JPEG or SVG") from None
 
 
@@ -85,8 +87,9 @@ def _in_srgb(image: Image.Image) -> Image.Image:
         # Pillow would clip 16-bit grey, not scale it.
         image = image.point(lambda value: value / 257).convert("L")
     mode = "RGBA" if image.has_transparency_data else "RGB"
-    if profile := image.info.get("icc_profile"):
-        source = ImageCms.ImageCmsProfile(BytesIO(profile))
+    # A profile that is broken, or is for another colour space, is ignored, as browsers ignore it.
+    with suppress(KeyError, OSError, ImageCms.PyCMSError):
+        source = ImageCms.ImageCmsProfile(BytesIO(image.info["icc_profile"] or b""))
         space = source.profile.xcolor_space.strip()
         if space == ("CMYK" if image.mode == "CMYK" else "RGB"):
             image = image if space == "CMYK" else image.convert(mode)

@@ -39,7 +39,7 @@ class FontChain:
         self.plain = frozenset(filter(self.first.draws, _PLAIN))
         """Characters that need no fallback, no reordering and no extra height."""
 
-    def split(self, text: str) -> list[tuple[str, Font, str]]:
+    def split(self, text: str, rtl: bool = False) -> list[tuple[str, Font, str]]:
         """Cut text into pieces of one font and one script."""
         pieces: list[tuple[list[str], Font, str]] = []
         font, script = self.first, LATIN
@@ -47,8 +47,9 @@ class FontChain:
             own_script = script_of(letter[0])
             shared = own_script in _SHARED_SCRIPTS
             chosen = self._first_with[letter]
-            # A space, or a mark that scripts share such as the danda, stays in its neighbour's font.
-            if shared and (letter == " " or chosen is not self.first) and _draws(font, letter):
+            # A space, or a sign that scripts share such as the danda, stays in its neighbour's font. So does
+            # right-to-left punctuation, since some readers put text in order one font at a time.
+            if shared and (rtl or letter == " " or chosen is not self.first) and _draws(font, letter):
                 chosen = font
             wanted = script if shared and chosen is font else LATIN if shared else own_script
             if not pieces or chosen is not font or wanted != script:

@@ -19,7 +19,7 @@ TOLERANCE = 1e-6
 _BREAKING_SPACES = " \u3000"
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True)
 class Run:
     """Glyphs of one font, style and direction, in the order of the text."""
 
@@ -46,18 +46,20 @@ class Line:
     def text(self) -> str:
         return "".join([run.text for run in self.runs])
 
-    def left_to_right(self) -> list[Run]:
-        return [self.runs[index] for index in visual_order([run.level for run in self.runs])]
-
     def placed(self, x: float) -> list[tuple[float, Run]]:
-        """The runs in the order of the text, each with its left edge if the line's is `x`."""
-        if len(self.runs) == 1:
-            return [(x, self.runs[0])]
-        edges = {}
+        """The runs from left to right, each with its left edge if the line's is `x`."""
+        placed = []
         for run in self.left_to_right():
-            edges[run] = x
+            placed.append((x, run))
             x += run.width
-        return [(edges[run], run) for run in self.runs]
+        return placed
+
+    def left_to_right(self) -> list[Run]:
+        runs = self.runs
+        for run in runs:
+            if run.level:
+                return [runs[index] for index in visual_order([run.level for run in runs])]
+        return runs
 
 
 def too_narrow() -> LayoutFault:

@@ -94,7 +94,9 @@ class Composer:
             runs = [
                 self._run(piece, style, size, font, script, level)
                 for text, style, level in _split_levels(line, rtl)
-                for piece, font, script in self._chain(bold or style.bold, style.italic).split(text)
+                for piece, font, script in self._chain(bold or style.bold, style.italic).split(
+                    text, level % 2 == 1
+                )
             ]
             lines.append(Line(runs, sum([run.width for run in runs])))
         while lines and not lines[-1].runs:

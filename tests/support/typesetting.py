@@ -2,11 +2,14 @@
 
 import subprocess
 from dataclasses import astuple
+from io import BytesIO
 
 import pymupdf
+from pypdf import PdfReader
 
 from engross.documents.assets import BUILTIN_FONTS, builtin_font
 from engross.documents.layout.strips import Words
+from engross.documents.text.passages import composer_for
 from engross.documents.tree import (
     Design,
     Document,
@@ -87,3 +90,26 @@ def poppler_text(pdf):
 def picture_of(pdf, page=0):
     """One pixel for each point."""
     return pymupdf.open(stream=pdf)[page].get_pixmap()
+
+
+def extracted(pdf):
+    """The text as each of three unrelated readers finds it."""
+    return {
+        "poppler": poppler_text(pdf),
+        "mupdf": "".join(page.get_text() for page in pymupdf.open(stream=pdf)),
+        "pypdf": "\n".join(page.extract_text() for page in PdfReader(BytesIO(pdf)).pages),
+    }
+
+
+def passage(words, size=10, **settings):
+    chosen = design(**settings)
+    files = tuple(tuple(chosen.files[path] for path in chain) for chain in astuple(chosen.fonts))
+    return composer_for(files, chosen.language).passage(
+        text(words) if isinstance(words, str) else words, size
+    )
+
+
+def image_file(image, kind="PNG", **options):
+    file = BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
