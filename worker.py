@@ -21,21 +21,24 @@ from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from engross.activities.admitting import Admitting
+from engross.activities.delivering import Delivering
 from engross.activities.issuing import Issuing
 from engross.activities.protocols import Renderer, Signer
 from engross.activities.renderer import ChildRenderer
 from engross.activities.signers import Signers
 from engross.activities.sweeping import Sweeping
-from engross.runtime import logs
+from engross.runtime import logs, outbox
 from engross.runtime.connection import Connection
 from engross.runtime.guard import Guard
 from engross.runtime.reporting import report
 from engross.runtime.schedule import schedule_sweep
 from engross.runtime.temporal import reachable, register_search_attributes
+from engross.schemas.events import EVENTS_QUEUE
 from engross.schemas.steps import CONTRACTS_QUEUE
 from engross.settings import Settings
 from engross.storage.stores import Stores
 from engross.workflows.contracts import IssueContract
+from engross.workflows.events import DeliverEvent
 from engross.workflows.sweep import Sweep
 
 QUEUES = (CONTRACTS_QUEUE,)
@@ -64,6 +67,8 @@ async def serve(
             await stack.enter_async_context(
                 await _contracts_worker(client, settings, stores, renderer, signers)
             )
+            await stack.enter_async_context(_events_worker(client, settings, stores))
+            stack.callback(asyncio.create_task(outbox.dispatch(client, stores.events)).cancel)
         if settings.monitor_address:
             await stack.enter_async_context(
                 _monitor(settings.monitor_address, await connection.client(), stores)
@@ -96,6 +101,12 @@ async def _contracts_worker(
         # Few enough that a backlog waits in Temporal, where priority and fairness apply.
         max_concurrent_activities=4 * settings.render_processes + 4,
     )
+
+
+def _events_worker(client: Client, settings: Settings, stores: Stores) -> Worker:
+    """It has slots of its own, so that receivers which hang hold up no contract."""
+    delivering = Delivering(stores.events, allow_private=settings.webhooks_allow_private)
+    return _worker(client, EVENTS_QUEUE, [DeliverEvent], [delivering], max_concurrent_activities=100)
 
 
 def _worker(client: Client, queue: str, workflows: list[type], groups: list[object], **limits: Any) -> Worker:

@@ -7,6 +7,7 @@ from typing import Self
 
 from engross.client.context import Context
 from engross.client.contracts import Contracts
+from engross.client.events import Events
 from engross.client.operations import Operations
 from engross.client.proof import Proof
 from engross.client.schools import Schools
@@ -47,6 +48,10 @@ class Engross:
     @property
     def operations(self) -> Operations:
         return Operations(self.context)
+
+    @property
+    def events(self) -> Events:
+        return Events(self.context)
 
     @property
     def proof(self) -> Proof:

@@ -95,8 +95,7 @@ class Contracts:
         self, only: JobFilter | None = None, *, limit: int = 50, before: str | None = None
     ) -> list[Job]:
         """Newest first. For the next page, give the last job's id as `before`."""
-        if not 0 < limit <= MAX_PAGE:
-            raise InvalidRequest(f"limit must be from 1 to {MAX_PAGE}. Ask for the rest page by page.")
+        check_page_size(limit)
         wanted = only or JobFilter()
         return await self._context.stored(
             lambda stores: stores.jobs.page(self._school, wanted, limit, before)
@@ -137,3 +136,8 @@ class Contracts:
             if isinstance(cause := failure.cause, ApplicationError) and not cause.details:
                 return EngrossError.from_code(cause.type or "", cause.message)
         return None
+
+
+def check_page_size(limit: int) -> None:
+    if not 0 < limit <= MAX_PAGE:
+        raise InvalidRequest(f"limit must be from 1 to {MAX_PAGE}. Ask for the rest page by page.")

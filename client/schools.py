@@ -1,7 +1,11 @@
 """Creating and configuring schools."""
 
+from collections.abc import Mapping
+
 from engross.client.context import Context
-from engross.schemas.schools import School
+from engross.runtime import outbound
+from engross.schemas.errors import NotAllowed
+from engross.schemas.schools import School, SchoolSettings
 
 
 class Schools:
@@ -12,9 +16,11 @@ class Schools:
 
     async def create(self, **changes: object) -> School:
         """Create the client's school unless it exists, and apply the changes either way."""
+        self._check(changes)
         return await self._context.stored(lambda stores: stores.schools.create(self._context.caller, changes))
 
     async def set(self, **changes: object) -> School:
+        self._check(changes)
         return await self._context.stored(lambda stores: stores.schools.change(self._context.caller, changes))
 
     async def get(self) -> School:
@@ -22,3 +28,16 @@ class Schools:
 
     async def list(self) -> list[School]:
         return await self._context.stored(lambda stores: stores.schools.all())
+
+    def _check(self, changes: Mapping[str, object]) -> None:
+        """Refuse at once a webhook that is plainly private. What a name leads to is checked at each sending."""
+        url = SchoolSettings.of({"webhook_url": changes.get("webhook_url")}).webhook_url
+        if (
+            url
+            and not self._context.services.settings.webhooks_allow_private
+            and outbound.is_plainly_private(url)
+        ):
+            raise NotAllowed(
+                "webhook_url is a private or link-local address. "
+                "To allow those, set ENGROSS_WEBHOOKS_ALLOW_PRIVATE=true here and on the workers."
+            )

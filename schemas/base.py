@@ -1,5 +1,7 @@
 """What all requests and results share: strict fields, and errors that never echo a value."""
 
+import secrets
+import time
 from datetime import UTC, datetime
 from typing import Annotated, Self
 
@@ -47,3 +49,8 @@ Line = Annotated[str, AfterValidator(_printable)]
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+def new_id(kind: str) -> str:
+    """Ids of one kind sort by when they were made, so an id also serves as a cursor."""
+    return f"{kind}_{time.time_ns() // 1000:013x}{secrets.token_hex(6)}"

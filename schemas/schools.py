@@ -1,10 +1,18 @@
 """A school and what it can configure."""
 
 from datetime import datetime
+from typing import Annotated
 
-from pydantic import PositiveInt
+from pydantic import AfterValidator, HttpUrl, PositiveInt
 
 from engross.schemas.base import Line, Request, Result
+
+
+def _web_address(text: str) -> str:
+    try:
+        return str(HttpUrl(text))
+    except ValueError:
+        raise ValueError("must be a URL such as https://example.org/hooks") from None
 
 
 class SchoolSettings(Request):
@@ -24,7 +32,7 @@ class SchoolSettings(Request):
     legal_hold: bool = False
     """Stops retention and erasure."""
 
-    webhook_url: Line | None = None
+    webhook_url: Annotated[Line, AfterValidator(_web_address)] | None = None
 
 
 class School(Result):

@@ -4,14 +4,13 @@ The typed client and the `admit` activity both come through here. A refusal bind
 """
 
 import json
-import secrets
-import time
 from functools import lru_cache
 
 from sqlmodel import Session, col, select
 
 from engross.documents.data_schema import DataSchema
 from engross.schemas import data
+from engross.schemas.base import new_id
 from engross.schemas.digests import digest_of, short
 from engross.schemas.errors import ContentLost, InvalidRequest, KeyConflict, NotFound
 from engross.schemas.jobs import REPLACEABLE, Job
@@ -60,7 +59,7 @@ class Admission:
         version = given or self._resolve(request)
         self.schema_of(school, version.version).apply(values)
         job = JobRow(
-            job_id=f"job_{time.time_ns() // 1000:013x}{secrets.token_hex(6)}",
+            job_id=new_id("job"),
             school=school,
             key=key,
             request_digest=request_digest,

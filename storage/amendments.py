@@ -7,7 +7,7 @@ from engross.schemas.errors import Cancelled, NotAllowed
 from engross.schemas.jobs import REPLACEABLE, UNFINISHED, Job, JobError
 from engross.schemas.requests import Caller
 from engross.schemas.templates import Version
-from engross.storage import attempts, audit, blobs, jobs
+from engross.storage import attempts, audit, blobs, events, jobs
 from engross.storage.database import Database
 from engross.storage.jobs import Jobs
 from engross.storage.tables import JobRow
@@ -75,6 +75,8 @@ def stop(session: Session, job: JobRow, error: JobError, actor: str = audit.SERV
     job.error_code, job.error_message, job.finished_at = error.code, error.message, now()
     attempts.abandon_open(session, job)
     blobs.release(session, job.school, job.job_id, ["candidate"])
+    if job.status == "failed":
+        events.record_ending(session, job)
     audit.append_for(session, job, job.status, actor=actor, code=error.code)
 
 

@@ -15,7 +15,7 @@ from engross.schemas.digests import digest_of
 from engross.schemas.errors import Cancelled
 from engross.schemas.jobs import Job, Step
 from engross.schemas.steps import Candidate, Ending, Run, Standing, Ticket
-from engross.storage import amendments, attempts, audit, blobs, jobs
+from engross.storage import amendments, attempts, audit, blobs, events, jobs
 from engross.storage.attempts import OpenAttempt
 from engross.storage.blobs import Blobs, Role
 from engross.storage.database import Database, add_if_absent
@@ -103,6 +103,7 @@ class Progress:
             job.signed_digest, job.signing_identity = candidate.signed_digest, candidate.signing_identity
             blobs.release(session, job.school, job.job_id, ["candidate"])
             blobs.use(session, job.school, candidate.signed_digest, job.job_id, "signed")
+            events.record_ending(session, job)
             amendments.supersede(session, job)
             audit.append_for(session, job, "signed", *_PROVED_BY_RELEASE)
             return self._jobs.record(session, job)

@@ -57,8 +57,11 @@ class Schools:
 
     def derive_key(self, slug: str, private: str) -> str:
         """A key that can be public, and that stands for text which cannot."""
+        return "auto-" + self.keyed_hash(slug, "key", private)[:16].hex()
+
+    def keyed_hash(self, slug: str, purpose: str, text: str) -> bytes:
         self.require(slug)
-        return "auto-" + hmac.digest(self._secrets[slug], private.encode(), "sha256")[:16].hex()
+        return hmac.digest(self._secrets[slug], f"{purpose}:{text}".encode(), "sha256")
 
 
 def settings_of(session: Session, slug: str) -> SchoolSettings:

@@ -8,6 +8,7 @@ from engross.storage.amendments import Amendments
 from engross.storage.blobs import Blobs
 from engross.storage.buckets import open_bucket
 from engross.storage.database import Database
+from engross.storage.events import Events
 from engross.storage.jobs import Jobs
 from engross.storage.progress import Progress
 from engross.storage.schools import Schools
@@ -30,6 +31,7 @@ class Stores:
         self.blobs = Blobs(self.database, bucket)
         self.schools = Schools(self.database, production=settings.production)
         self.versions = Versions(self.database, production=settings.production)
+        self.events = Events(self.database, self.schools)
         self.jobs = Jobs(self.database, self.blobs)
         self.admission = Admission(self.database, self.blobs, self.schools, self.versions, self.jobs)
         self.progress = Progress(self.database, self.blobs, self.jobs)

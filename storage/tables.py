@@ -241,11 +241,12 @@ class EventRow(SQLModel, table=True):
     """A webhook to send, written in the transaction that ends the job."""
 
     __tablename__ = "events"
-    __table_args__ = (Index("events_by_school", "school", "created_at"),)
+    __table_args__ = (Index("events_by_school", "school", "event_id"),)
 
     event_id: str = Field(primary_key=True)
     school: str = Field(foreign_key="schools.slug")
     job_id: str = Field(foreign_key="jobs.job_id", index=True)
+    type: str
     body: bytes
     created_at: datetime = Field(default_factory=now)
     status: str = Field(default="pending", index=True)

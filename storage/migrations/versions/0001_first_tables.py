@@ -249,6 +249,7 @@ def _create_tables() -> None:
         sa.Column("event_id", sa.String(), nullable=False),
         sa.Column("school", sa.String(), nullable=False),
         sa.Column("job_id", sa.String(), nullable=False),
+        sa.Column("type", sa.String(), nullable=False),
         sa.Column("body", sa.LargeBinary(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("status", sa.String(), nullable=False),
@@ -257,6 +258,6 @@ def _create_tables() -> None:
         sa.ForeignKeyConstraint(["school"], ["schools.slug"]),
         sa.PrimaryKeyConstraint("event_id"),
     )
-    op.create_index("events_by_school", "events", ["school", "created_at"])
+    op.create_index("events_by_school", "events", ["school", "event_id"])
     op.create_index("ix_events_job_id", "events", ["job_id"])
     op.create_index("ix_events_status", "events", ["status"])

@@ -1,0 +1,91 @@
+"""The outbox of webhook events. An event is written in the transaction that ends its job."""
+
+import json
+from base64 import b64encode
+from typing import NamedTuple
+
+from sqlalchemy import update
+from sqlmodel import Session, col, select
+
+from engross.schemas.base import new_id, now
+from engross.schemas.errors import NotFound
+from engross.schemas.events import Delivery, Event, EventReference
+from engross.storage.database import Database
+from engross.storage.schools import Schools, settings_of
+from engross.storage.tables import EventRow, JobRow
+
+_TOLD = {"job_id", "school", "key", "template", "template_version", "signed_digest", "error_code"}
+
+
+class Webhook(NamedTuple):
+    url: str
+    secret: str
+
+
+class Events:
+    def __init__(self, database: Database, schools: Schools) -> None:
+        self._database = database
+        self._schools = schools
+
+    def webhook(self, school: str) -> Webhook:
+        """The secret follows from the URL, so a former receiver cannot forge events to a new one."""
+        url = self._schools.get(school).settings.webhook_url
+        if url is None:
+            raise NotFound(
+                f"School {school} has no webhook. Set one with `engross school set --webhook-url`."
+            )
+        return Webhook(url, "whsec_" + b64encode(self._schools.keyed_hash(school, "webhook", url)).decode())
+
+    def page(self, school: str, status: Delivery | None, limit: int, before: str | None) -> list[Event]:
+        """Newest first."""
+        query = select(EventRow).where(EventRow.school == school)
+        if status:
+            query = query.where(EventRow.status == status)
+        if before:
+            query = query.where(EventRow.event_id < before)
+        with self._database.read() as session:
+            rows = session.exec(query.order_by(col(EventRow.event_id).desc()).limit(limit))
+            return [Event.model_validate(row) for row in rows]
+
+    def pending(self, limit: int) -> list[EventReference]:
+        """Events of any school that no workflow has taken up, oldest first."""
+        query = select(EventRow).where(EventRow.status == "pending").order_by(EventRow.event_id)
+        with self._database.read() as session:
+            return [EventReference.model_validate(row) for row in session.exec(query.limit(limit))]
+
+    def body(self, event: EventReference) -> bytes:
+        with self._database.read() as session:
+            return _find(session, event).body
+
+    def mark_taken_up(self, event: EventReference) -> None:
+        """Its workflow may have been quicker, and then the status stays."""
+        waiting = update(EventRow).filter_by(event_id=event.event_id, status="pending")
+        with self._database.write() as session:
+            session.exec(waiting.values(status="sending"))
+
+    def mark(self, event: EventReference, status: Delivery, error: str | None = None) -> Event:
+        """Without `error` the last one is kept, until the event is delivered."""
+        with self._database.write() as session:
+            row = _find(session, event)
+            if row.status != "delivered" or status == "pending":  # A late failure cannot undo a delivery.
+                row.status = status
+                row.last_error = None if status == "delivered" else error or row.last_error
+            return Event.model_validate(row)
+
+
+def record_ending(session: Session, job: JobRow) -> None:
+    """Add the event of a job that was just signed or has just failed, if its school has a webhook."""
+    if settings_of(session, job.school).webhook_url:
+        kind = f"contract.{job.status}"
+        body = {"type": kind, "timestamp": now().isoformat(), "data": job.model_dump(include=_TOLD)}
+        content = json.dumps(body, sort_keys=True).encode()
+        session.add(
+            EventRow(event_id=new_id("evt"), school=job.school, job_id=job.job_id, type=kind, body=content)
+        )
+
+
+def _find(session: Session, event: EventReference) -> EventRow:
+    row = session.get(EventRow, event.event_id) if event.event_id.isprintable() else None
+    if row is None or row.school != event.school:
+        raise NotFound(f"School {event.school} has no event {event.event_id!r}. See `engross event list`.")
+    return row
