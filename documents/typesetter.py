@@ -21,9 +21,10 @@ _LABEL_SIZE = 7.0
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """A render makes many objects and no cycles. Searching them again and again would double its time."""
+    """A render makes many objects and no cycles. Searching them again and again would take a third of its time."""
     was_enabled = gc.isenabled()
-    gc.disable()
+    if was_enabled:
+        gc.disable()
     try:
         yield
     finally:

@@ -4,7 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import groupby, pairwise
+from operator import itemgetter
 
 from fontTools.unicodedata import script as script_of
 
@@ -26,6 +27,10 @@ _PLAIN = [
 
 # Joiners, variation selectors and emoji tags: they steer shaping and need no glyph.
 _INVISIBLE = re.compile("[\u034f\u180b-\u180f\u200b-\u200d\u2060-\u2064\ufe00-\ufe0f\U000e0020-\U000e01ef]")
+_WORD = re.compile(" [^ ]*|[^ ]+")
+
+_Piece = tuple[str, Font, str]
+"""Text, its font and its script."""
 
 
 class FontChain:
@@ -35,28 +40,35 @@ class FontChain:
         self._files = files
         self._font = cache(lambda index: load_font(files[index], weight))
         self._first_with = Memo(self._find, len)
+        self._pieces = Memo(self._split_word, lambda key: len(key[0]))
         self.first = self._font(0)
         self.plain = frozenset(filter(self.first.draws, _PLAIN))
         """Characters that need no fallback, no reordering and no extra height."""
 
-    def split(self, text: str, rtl: bool = False) -> list[tuple[str, Font, str]]:
+    def split(self, text: str, rtl: bool = False) -> list[_Piece]:
         """Cut text into pieces of one font and one script."""
-        pieces: list[tuple[list[str], Font, str]] = []
         font, script = self.first, LATIN
-        for letter in _letters(text):
-            own_script = script_of(letter[0])
-            shared = own_script in _SHARED_SCRIPTS
-            chosen = self._first_with[letter]
+        pieces: list[_Piece] = []
+        for word in _WORD.findall(text):
+            pieces += self._pieces[word, font, script, rtl]
+            _, font, script = pieces[-1]
+        return _merged(pieces)
+
+    def _split_word(self, key: tuple[str, Font, str, bool]) -> list[_Piece]:
+        """The key has the font and script of the text before the word."""
+        word, font, script, rtl = key
+        pieces = []
+        for letter in _letters(word):
+            first_choice, own_script = self._first_with[letter], script_of(letter[0])
             # A space, or a sign that scripts share such as the danda, stays in its neighbour's font. So does
             # right-to-left punctuation, since some readers put text in order one font at a time.
-            if shared and (rtl or letter == " " or chosen is not self.first) and _draws(font, letter):
-                chosen = font
-            wanted = script if shared and chosen is font else LATIN if shared else own_script
-            if not pieces or chosen is not font or wanted != script:
-                font, script = chosen, wanted
-                pieces.append(([], font, script))
-            pieces[-1][0].append(letter)
-        return [("".join(letters), font, script) for letters, font, script in pieces]
+            may_stay = rtl or letter == " " or first_choice is not self.first
+            if own_script not in _SHARED_SCRIPTS:
+                font, script = first_choice, own_script
+            elif first_choice is not font and not (may_stay and _draws(font, letter)):
+                font, script = first_choice, LATIN
+            pieces.append((letter, font, script))
+        return _merged(pieces)
 
     def _find(self, letter: str) -> Font:
         check_cluster(letter)
@@ -69,6 +81,11 @@ class FontChain:
             for character in letter:
                 self._find(character)
         raise NoGlyphError(_INVISIBLE.sub("", letter)[-1])
+
+
+def _merged(pieces: list[_Piece]) -> list[_Piece]:
+    alike = groupby(pieces, itemgetter(1, 2))
+    return [("".join([piece[0] for piece in same]), font, script) for (font, script), same in alike]
 
 
 def _letters(text: str) -> Iterator[str]:

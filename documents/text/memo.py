@@ -14,11 +14,11 @@ _ENTRY_OVERHEAD = 50
 class _Budget:
     def __init__(self) -> None:
         self.left = _CAPACITY
-        self.memos: list[Memo[Any, Any]] = []
+        self.memos: dict[int, Memo[Any, Any]] = {}
 
     def start_afresh(self) -> None:
-        memos, self.memos, self.left = self.memos, [], _CAPACITY
-        for memo in memos:
+        memos, self.memos, self.left = self.memos, {}, _CAPACITY
+        for memo in list(memos.values()):
             memo.clear()
 
 
@@ -38,8 +38,7 @@ class Memo(dict[Key, Value]):
         value = self._compute(key)
         if _budget.left < 0:
             _budget.start_afresh()
-        if not self:
-            _budget.memos.append(self)
+        _budget.memos[id(self)] = self
         _budget.left -= self._characters(key) + _ENTRY_OVERHEAD
         self[key] = value
         return value

@@ -27,7 +27,7 @@ Drawing = tuple[tuple[int, int, int], ...]
 _Cluster = tuple[str, tuple[int, ...]]
 """Characters, and four numbers for each part that HarfBuzz made of them: glyph, advance and two offsets."""
 
-_DROP_INVISIBLES = hb.BufferFlags.REMOVE_DEFAULT_IGNORABLES
+_DROP_INVISIBLES = int(hb.BufferFlags.REMOVE_DEFAULT_IGNORABLES)
 _NOT_DEFINED = 0
 """The glyph that a font draws as a box."""
 _ADVANCE = attrgetter("advance")

@@ -1,3 +1,5 @@
+import cProfile
+import gc
 import hashlib
 import os
 import re
@@ -15,6 +17,7 @@ from pypdf import PdfReader
 
 from engross.documents import measure
 from engross.documents.tree import Image, Item, List, Paragraph
+from engross.documents.typesetter import NoGlyphError
 from support.fonts import bar_font
 from support.random_documents import RandomDocument
 from support.typesetting import (
@@ -165,3 +168,20 @@ def test_an_embedded_font_is_a_well_formed_truetype_file(words):
     font.ensureDecompiled()
     assert calcChecksum(program) == 0xB1B0AFBA
     assert len(font["glyf"]) == len(font["hmtx"].metrics) <= len(words) + 1
+
+
+def test_ten_times_the_rows_is_ten_times_the_work():
+    def calls(rows):
+        block = table(["Code", "Course"], [[f"{rows}-{row}", "Creative writing " * 9] for row in range(rows)])
+        with cProfile.Profile() as profile:
+            pdf_of([block], footer=page_numbers)
+        return sum(entry.callcount for entry in profile.getstats())
+
+    calls(1)
+    assert calls(2000) <= 11 * calls(200)
+
+
+def test_a_render_leaves_the_garbage_collector_running_even_if_it_fails():
+    with pytest.raises(NoGlyphError):
+        pdf_of([paragraph("中")])
+    assert gc.isenabled()
