@@ -122,6 +122,7 @@ def _worker(client: Client, queue: str, workflows: list[type], groups: list[obje
             SandboxRestrictions.default.with_passthrough_modules("engross")
         ),
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
+        max_heartbeat_throttle_interval=timedelta(seconds=3),
         graceful_shutdown_timeout=timedelta(seconds=15),
         **limits,
     )

@@ -42,6 +42,14 @@ class Shell:
 
         return asyncio.run(run_and_close())
 
+    async def leave_jobs_running(self) -> None:
+        """For a command that does not wait: close the client, and say so if that stopped the embedded stack."""
+        await self.engross.close()
+        if self.engross.context.services.connection.stopped_the_stack:
+            self.note(
+                "Nothing stays running to finish the work. `engross dev` or `engross download` picks it up."
+            )
+
     def show(self, value: Any, text: str) -> None:
         """The command's one result: `value` as JSON, or else `text`."""
         from pydantic_core import to_jsonable_python

@@ -30,7 +30,7 @@ class Schools:
         return await self._context.stored(lambda stores: stores.schools.all())
 
     def _check(self, changes: Mapping[str, object]) -> None:
-        """Refuse at once a webhook that is plainly private. What a name leads to is checked at each sending."""
+        """Refuse a webhook that is plainly private. What a name leads to is checked at each sending."""
         url = SchoolSettings.of({"webhook_url": changes.get("webhook_url")}).webhook_url
         if (
             url

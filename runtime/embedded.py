@@ -16,6 +16,8 @@ from engross.schemas.errors import EngrossError, InvalidSettings, Unavailable
 from engross.settings import Settings
 
 _MUST_AGREE = ("DATABASE_", "BLOB_", "SIGNING_", "TIMESTAMP_", "PAYLOAD_", "TEMPORAL_NAMESPACE")
+_NO_MONITOR = {"ENGROSS_MONITOR_ADDRESS": ""}
+"""That address is for the worker that the user started, or for `dev`."""
 
 
 class Stack(NamedTuple):
@@ -76,7 +78,7 @@ class Membership:
         with log.open("w") as output:
             self._keeper = subprocess.Popen(
                 command,
-                env=os.environ | self._settings.environment(),
+                env=os.environ | self._settings.environment() | ({} if usual_ports else _NO_MONITOR),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=output,

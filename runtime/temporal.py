@@ -5,7 +5,7 @@ import dataclasses
 import pkgutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -65,7 +65,11 @@ def reachable() -> Iterator[None]:
 
 
 async def register_search_attributes(client: Client) -> bool:
-    """Add those that are missing. False where the cluster does not let a worker do that."""
+    """Add those that are missing. False where they are missing and the cluster lets no worker add them."""
+    # Any worker may run a query, also on Temporal Cloud, where only an administrator may add attributes.
+    with suppress(RPCError):
+        await client.count_workflows(" AND ".join(f"{name} = 'x'" for name in SEARCH_ATTRIBUTES.values()))
+        return True
     operator, keyword = client.operator_service, IndexedValueType.INDEXED_VALUE_TYPE_KEYWORD
     try:
         present = await operator.list_search_attributes(
@@ -79,11 +83,10 @@ async def register_search_attributes(client: Client) -> bool:
                 AddSearchAttributesRequest(namespace=client.namespace, search_attributes=missing)
             )
     except RPCError as error:
-        if error.status == RPCStatusCode.ALREADY_EXISTS:  # Another worker was first.
-            return True
-        log.warning("working without search attributes", reason=error.status.name)
-        return False
-    return all(present.custom_attributes.get(name, keyword) == keyword for name in SEARCH_ATTRIBUTES.values())
+        if error.status != RPCStatusCode.ALREADY_EXISTS:  # That means that another worker was first.
+            log.warning("working without search attributes", reason=error.status.name)
+            return False
+    return True
 
 
 def _tls(settings: Settings) -> TLSConfig | bool | None:

@@ -81,6 +81,18 @@ class NotAllowed(BadInput):
     http_status = 409
 
 
+class Unauthenticated(BadInput):
+    """The request has no access key, or one that is unknown or revoked."""
+
+    http_status = 401
+
+
+class Forbidden(BadInput):
+    """The access key's role or school does not cover the request."""
+
+    http_status = 403
+
+
 class KeyConflict(EngrossError):
     """The key already belongs to another request."""
 
@@ -127,6 +139,12 @@ class Unavailable(Transient):
 
     exit_code = 4
     http_status = 503
+
+
+class TooManyRequests(Transient):
+    """The caller is past a stated limit of rate. Nothing was changed."""
+
+    http_status = 429
 
 
 class TimedOut(Transient):

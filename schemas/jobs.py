@@ -77,6 +77,8 @@ class JobFilter(Request):
     """A name, or `name@version`."""
     since: AwareDatetime | None = None
     """Admitted, or finished, at or after this time."""
+    search: Line | None = None
+    """Part of a key, in any letter case, or a job id."""
     all_schools: bool = False
 
 

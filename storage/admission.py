@@ -54,6 +54,7 @@ class Admission:
                 jobs.holder_of(session, school, key), request_digest
             )
             if earlier:
+                self._restore_input(session, earlier, inputs[0])
                 return self._jobs.record(session, earlier)
 
         version = given or self._resolve(request)
@@ -87,6 +88,14 @@ class Admission:
             raise InvalidRequest(f"data_ref: no blob has this digest. Upload the data to {place}.") from None
         values = data.parse(raw, f"blob {short(request.data_ref)}")
         return values, list(dict.fromkeys([data.serialize(values), raw]))
+
+    def _restore_input(self, session: Session, job: JobRow, content: bytes) -> None:
+        """Sending a request again brings back data that the blob store lost, so that its job can be replayed."""
+        digest = digest_of(content)
+        if job.error_code == ContentLost.__name__ and blobs.is_kept(
+            session, job.school, digest, job.job_id, "input"
+        ):
+            self._blobs.upload(job.school, digest, content)
 
     def _resolve(self, request: ContractRequest) -> Version:
         try:

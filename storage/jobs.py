@@ -26,6 +26,12 @@ class Jobs:
         with self._database.read() as session:
             return self.record(session, find(session, school, key))
 
+    def holders(self, school: str, keys: Sequence[str]) -> list[Job]:
+        """The jobs that these keys belong to now."""
+        query = select(JobRow).where(JobRow.school == school, col(JobRow.key).in_(keys))
+        with self._database.read() as session:
+            return self._records(session, session.exec(query.where(col(JobRow.replaced_by).is_(None))).all())
+
     def owner(self, school: str, key: str) -> Run | None:
         """The run that last owned the job."""
         with self._database.read() as session:
@@ -130,6 +136,9 @@ def _matching(school: str, only: JobFilter) -> list[ColumnElement[bool]]:
     if version:
         digest = "sha256:" + version.lower().removeprefix("sha256:")
         conditions.append(col(JobRow.template_version).startswith(digest, autoescape=True))
+    if only.search:
+        in_key = col(JobRow.key).icontains(only.search, autoescape=True)
+        conditions.append(or_(in_key, col(JobRow.job_id) == only.search))
     if only.since:
         conditions.append(or_(col(JobRow.admitted_at) >= only.since, col(JobRow.finished_at) >= only.since))
     return conditions

@@ -99,6 +99,7 @@ class Progress:
         with self._database.write() as session:
             job = _owned(session, candidate.ticket)
             attempts.finish(session, attempt, attempts.OK)
+            attempts.abandon_open(session, job)
             job.status, job.finished_at = "signed", now()
             job.signed_digest, job.signing_identity = candidate.signed_digest, candidate.signing_identity
             blobs.release(session, job.school, job.job_id, ["candidate"])

@@ -10,6 +10,7 @@ from engross.schemas.base import now
 from engross.schemas.jobs import Status
 
 _HOLDS_ITS_KEY = text("replaced_by IS NULL")
+_WAS_REPLACED = text("replaced_by IS NOT NULL")
 
 
 class SchoolRow(SQLModel, table=True):
@@ -85,6 +86,7 @@ class JobRow(SQLModel, table=True):
             sqlite_where=_HOLDS_ITS_KEY,
             postgresql_where=_HOLDS_ITS_KEY,
         ),
+        Index("replaced_jobs", "school", "key", sqlite_where=_WAS_REPLACED, postgresql_where=_WAS_REPLACED),
         Index("jobs_by_school", "school", "job_id"),
         Index("jobs_by_status", "status", "job_id"),
         Index("jobs_by_school_and_status", "school", "status", "job_id"),
@@ -148,6 +150,8 @@ class BlobRow(SQLModel, table=True):
     digest: str = Field(primary_key=True)
     loose_since: datetime | None = Field(default=None, index=True)
     """When it was last announced or lost a use. The sweep looks only at these."""
+    released_by: str | None = None
+    """The holder that let it go last, so that erasure can still find it."""
     deleting_since: datetime | None = None
 
 
@@ -251,3 +255,55 @@ class EventRow(SQLModel, table=True):
     created_at: datetime = Field(default_factory=now)
     status: str = Field(default="pending", index=True)
     last_error: str | None = None
+
+
+class RunRow(SQLModel, table=True):
+    """A workflow run that asked for a key under an id of its caller's choosing. Erasure deletes its history."""
+
+    __tablename__ = "runs"
+
+    school: str = Field(primary_key=True)
+    """No foreign key, since a refused request may name no school of ours."""
+    key: str = Field(primary_key=True)
+    first_run_id: str = Field(primary_key=True)
+    workflow_id: str
+
+
+class ErasureRow(SQLModel, table=True):
+    """An erasure that is in the records, and has yet to be finished in the blob store and in Temporal."""
+
+    __tablename__ = "erasures"
+
+    job_id: str = Field(primary_key=True, foreign_key="jobs.job_id")
+    school: str
+    due_at: datetime = Field(default_factory=now, index=True)
+    settles_at: datetime
+
+
+class SignInRow(SQLModel, table=True):
+    """A browser that was shown an access key."""
+
+    __tablename__ = "sign_ins"
+
+    token_digest: str = Field(primary_key=True)
+    key_id: str = Field(foreign_key="access_keys.key_id")
+    expires_at: datetime
+
+
+class DraftRow(SQLModel, table=True):
+    """A template that someone is editing in the console. It may have mistakes."""
+
+    __tablename__ = "drafts"
+
+    draft_id: str = Field(primary_key=True)
+    school: str = Field(foreign_key="schools.slug", index=True)
+    author: str
+    name: str
+    manifest: dict[str, str] = Field(sa_type=JSON)
+    """The files that it began with."""
+    edits: dict[str, str] = Field(sa_type=JSON)
+    """The text of each file that was changed."""
+    remarks: list[str] = Field(sa_type=JSON)
+    """What a Word import could not carry over."""
+    revision: int = 0
+    saved_at: datetime = Field(default_factory=now)

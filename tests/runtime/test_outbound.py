@@ -5,8 +5,9 @@ import pytest
 from engross.runtime.outbound import is_plainly_private, is_public
 from engross.schemas.schools import SchoolSettings
 
-PRIVATE = """127.0.0.1 0.0.0.0 10.1.2.3 172.16.0.9 192.168.1.1 169.254.7.7 100.64.0.1 224.0.0.1 255.255.255.255
-:: ::1 fe80::1 fe80::1%eth0 fc00::1 fec0::1 ff0e::1 ::ffff:10.1.2.3 ::10.1.2.3 64:ff9b::a01:203 2002:a01:203::"""
+PRIVATE = """127.0.0.1 0.0.0.0 10.1.2.3 172.16.0.9 192.168.1.1 169.254.7.7 100.64.0.1 224.0.0.1
+255.255.255.255 :: ::1 fe80::1 fe80::1%eth0 fc00::1 fec0::1 ff0e::1
+::ffff:10.1.2.3 ::10.1.2.3 64:ff9b::a01:203 2002:a01:203::"""
 
 
 @pytest.mark.parametrize("address", PRIVATE.split())

@@ -48,6 +48,14 @@ def _refuse(table: str, change: str, when: str = "1 = 1") -> None:
 
 def _create_tables() -> None:
     op.create_table(
+        "runs",
+        sa.Column("school", sa.String(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("first_run_id", sa.String(), nullable=False),
+        sa.Column("workflow_id", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("school", "key", "first_run_id"),
+    )
+    op.create_table(
         "schools",
         sa.Column("slug", sa.String(), nullable=False),
         sa.Column("secret", sa.LargeBinary(), nullable=False),
@@ -99,6 +107,7 @@ def _create_tables() -> None:
         sa.Column("school", sa.String(), nullable=False),
         sa.Column("digest", sa.String(), nullable=False),
         sa.Column("loose_since", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("released_by", sa.String(), nullable=True),
         sa.Column("deleting_since", sa.DateTime(timezone=True), nullable=True),
         sa.ForeignKeyConstraint(["school"], ["schools.slug"]),
         sa.PrimaryKeyConstraint("school", "digest"),
@@ -112,6 +121,21 @@ def _create_tables() -> None:
         sa.ForeignKeyConstraint(["school"], ["schools.slug"]),
         sa.PrimaryKeyConstraint("school", "length"),
     )
+    op.create_table(
+        "drafts",
+        sa.Column("draft_id", sa.String(), nullable=False),
+        sa.Column("school", sa.String(), nullable=False),
+        sa.Column("author", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("manifest", sa.JSON(), nullable=False),
+        sa.Column("edits", sa.JSON(), nullable=False),
+        sa.Column("remarks", sa.JSON(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("saved_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["school"], ["schools.slug"]),
+        sa.PrimaryKeyConstraint("draft_id"),
+    )
+    op.create_index("ix_drafts_school", "drafts", ["school"])
     op.create_table(
         "identities",
         sa.Column("school", sa.String(), nullable=False),
@@ -203,6 +227,13 @@ def _create_tables() -> None:
         sqlite_where=sa.text("replaced_by IS NULL"),
         postgresql_where=sa.text("replaced_by IS NULL"),
     )
+    op.create_index(
+        "replaced_jobs",
+        "jobs",
+        ["school", "key"],
+        sqlite_where=sa.text("replaced_by IS NOT NULL"),
+        postgresql_where=sa.text("replaced_by IS NOT NULL"),
+    )
     op.create_table(
         "previews",
         sa.Column("school", sa.String(), nullable=False),
@@ -231,6 +262,14 @@ def _create_tables() -> None:
         sa.PrimaryKeyConstraint("school", "name", "number"),
     )
     op.create_table(
+        "sign_ins",
+        sa.Column("token_digest", sa.String(), nullable=False),
+        sa.Column("key_id", sa.String(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["key_id"], ["access_keys.key_id"]),
+        sa.PrimaryKeyConstraint("token_digest"),
+    )
+    op.create_table(
         "attempts",
         sa.Column("job_id", sa.String(), nullable=False),
         sa.Column("step", sa.String(), nullable=False),
@@ -244,6 +283,16 @@ def _create_tables() -> None:
         sa.ForeignKeyConstraint(["job_id"], ["jobs.job_id"]),
         sa.PrimaryKeyConstraint("job_id", "step", "number"),
     )
+    op.create_table(
+        "erasures",
+        sa.Column("job_id", sa.String(), nullable=False),
+        sa.Column("school", sa.String(), nullable=False),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("settles_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.job_id"]),
+        sa.PrimaryKeyConstraint("job_id"),
+    )
+    op.create_index("ix_erasures_due_at", "erasures", ["due_at"])
     op.create_table(
         "events",
         sa.Column("event_id", sa.String(), nullable=False),

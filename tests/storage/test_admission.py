@@ -1,0 +1,97 @@
+import asyncio
+import random
+import shutil
+from contextlib import suppress
+
+import pytest
+
+from engross.schemas.base import now
+from engross.schemas.errors import Cancelled, InvalidRequest, KeyConflict, NotAllowed, NotFound
+from engross.schemas.jobs import JobError
+from engross.schemas.steps import Ending, Run
+from support.site import AGREEMENT, SCHOOL, sample
+
+
+async def test_publishing_changes_new_jobs_and_turns_no_repeat_into_a_conflict(site, tmp_path):
+    first = await site.contracts.admit("agreement", sample(), key="k")
+    folder = shutil.copytree(AGREEMENT, tmp_path / "reworded")
+    (folder / "body.md").write_text((folder / "body.md").read_text().replace("Summer", "Winter"))
+    reworded = await site.publish(folder)
+
+    assert await site.contracts.admit("agreement", sample(), key="k") == first
+    assert (await site.contracts.admit("agreement", sample(), key="new")).template_version == reworded.version
+    with pytest.raises(KeyConflict):
+        await site.contracts.admit(reworded.reference, sample(), key="k")
+
+
+async def test_keys_belong_to_a_school_and_a_derived_one_tells_nothing_of_the_data(site):
+    other = site.engross.acting("southfield")
+    await other.schools.create()
+    mine, theirs = [await each.contracts.admit(AGREEMENT, sample()) for each in (site.engross, other)]
+
+    assert mine.input_digest == theirs.input_digest
+    assert mine.key != theirs.key
+    assert await site.contracts.admit(AGREEMENT, sample()) == mine
+    assert (await other.contracts.admit(AGREEMENT, sample(grade=3), key=mine.key)).job_id != mine.job_id
+    with pytest.raises(NotFound):
+        await other.contracts.status(mine.job_id)
+
+
+async def test_of_many_corrections_at_once_exactly_one_takes_the_key(site):
+    await site.contracts.admit("agreement", sample(), key="k")
+    cancelled = await site.contracts.cancel("k")
+    corrections = (site.contracts.admit("agreement", sample(grade=grade), key="k") for grade in range(1, 9))
+    results = await asyncio.gather(*corrections, return_exceptions=True)
+
+    [winner] = [result for result in results if not isinstance(result, KeyConflict)]
+    assert (await site.contracts.status(cancelled.job_id)).replaced_by == winner.job_id
+    assert len(site.entries("contract.replaced")) == 1
+
+
+@pytest.mark.postgresql_only
+async def test_production_needs_the_school_created_and_a_built_in_template_published(site):
+    with pytest.raises(NotFound, match="engross school create stranger"):
+        await site.engross.acting("stranger").contracts.admit("enrolment", {})
+    with pytest.raises(InvalidRequest, match="has not published"):
+        await site.contracts.admit("enrolment", {})
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_no_order_of_claims_failures_replays_and_corrections_releases_a_key_twice(site, seed):
+    """Stale tickets are kept and used, as runs that were reset or given up for dead would use them."""
+    chance, stores, caller = random.Random(seed), site.stores, site.engross.context.caller
+    progress = stores.progress
+
+    for key in map(str, range(8)):
+        jobs, tickets, released = [await site.contracts.admit("agreement", sample(), key=key)], [], []
+        for move in range(25):
+            job, ticket = chance.choice(jobs), chance.choice(tickets or [None])
+            with suppress(Cancelled, KeyConflict, NotAllowed):
+                match chance.choice(["claim", "claim", "fail", "cancel", "replay", "correct", "release"]):
+                    case "claim":
+                        run, owner = (
+                            Run(workflow_id="w", first_run_id=str(move)),
+                            stores.jobs.owner(SCHOOL, job.job_id),
+                        )
+                        tickets += filter(
+                            None, [progress.claim(SCHOOL, job.job_id, run, now(), owner).ticket]
+                        )
+                    case "fail" if ticket:
+                        progress.end(Ending(ticket=ticket, error=JobError(code="LayoutFault", message="")))
+                    case "cancel":
+                        stores.amendments.cancel(caller, job.job_id)
+                    case "replay":
+                        stores.amendments.requeue(caller, job.job_id)
+                    case "correct":
+                        jobs.append(
+                            await site.contracts.admit("agreement", sample(student=f"S{move}"), key=key)
+                        )
+                    case "release" if ticket:
+                        candidate = progress.record_candidate(
+                            progress.begin(ticket, "sign"), b"%d" % move, "i", []
+                        )
+                        released.append(progress.release(progress.begin(ticket, "audit"), candidate))
+        assert released in ([], [await site.contracts.status(key)])
+
+    assert site.entries("contract.signed")
+    assert site.entries("contract.replayed")
