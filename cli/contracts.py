@@ -55,11 +55,7 @@ async def issue(
     shell.show(job, text.job_record(job))
     if out:
         shell.note(f"{out} is not written with --no-wait. Use `engross download {job.job_id} --out FILE`.")
-    await engross.close()
-    if engross.context.services.connection.stopped_the_stack:
-        shell.note(
-            "Nothing stays running to finish the job. `engross dev` or `engross download` picks it up."
-        )
+    await shell.leave_jobs_running()
     return 0
 
 

@@ -43,7 +43,7 @@ class Shell:
         return asyncio.run(run_and_close())
 
     async def leave_jobs_running(self) -> None:
-        """For a command that does not wait: close the client, and say so if that stopped the embedded stack."""
+        """For a command that does not wait: close the client, and say so if that stopped the stack."""
         await self.engross.close()
         if self.engross.context.services.connection.stopped_the_stack:
             self.note(

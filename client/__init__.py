@@ -5,12 +5,15 @@ It uses the stores directly and sends Temporal only ids. It loads no PDF library
 
 from typing import Self
 
+from engross.client.access import Keys
 from engross.client.context import Context
 from engross.client.contracts import Contracts
+from engross.client.drafts import Drafts
 from engross.client.events import Events
 from engross.client.operations import Operations
 from engross.client.proof import Proof
 from engross.client.schools import Schools
+from engross.client.statistics import Statistics
 from engross.client.templates import Templates
 from engross.settings import Settings
 
@@ -56,6 +59,18 @@ class Engross:
     @property
     def proof(self) -> Proof:
         return Proof(self.context)
+
+    @property
+    def keys(self) -> Keys:
+        return Keys(self.context)
+
+    @property
+    def drafts(self) -> Drafts:
+        return Drafts(self.context)
+
+    @property
+    def statistics(self) -> Statistics:
+        return Statistics(self.context)
 
     async def close(self) -> None:
         await self.context.services.close()

@@ -90,7 +90,7 @@ class Admission:
         return values, list(dict.fromkeys([data.serialize(values), raw]))
 
     def _restore_input(self, session: Session, job: JobRow, content: bytes) -> None:
-        """Sending a request again brings back data that the blob store lost, so that its job can be replayed."""
+        """Sending a request again brings back data that the blob store lost, so its job can be replayed."""
         digest = digest_of(content)
         if job.error_code == ContentLost.__name__ and blobs.is_kept(
             session, job.school, digest, job.job_id, "input"

@@ -3,15 +3,18 @@
 from sqlalchemy import URL
 
 from engross.settings import Settings
+from engross.storage.access import Access
 from engross.storage.admission import Admission
 from engross.storage.amendments import Amendments
 from engross.storage.blobs import Blobs
 from engross.storage.buckets import open_bucket
 from engross.storage.database import Database
+from engross.storage.drafts import Drafts
 from engross.storage.events import Events
 from engross.storage.jobs import Jobs
 from engross.storage.progress import Progress
 from engross.storage.schools import Schools
+from engross.storage.statistics import Statistics
 from engross.storage.versions import Versions
 
 
@@ -36,6 +39,9 @@ class Stores:
         self.admission = Admission(self.database, self.blobs, self.schools, self.versions, self.jobs)
         self.progress = Progress(self.database, self.blobs, self.jobs)
         self.amendments = Amendments(self.database, self.jobs)
+        self.access = Access(self.database)
+        self.drafts = Drafts(self.database)
+        self.statistics = Statistics(self.database)
 
     def close(self) -> None:
         self.database.close()

@@ -258,7 +258,7 @@ class EventRow(SQLModel, table=True):
 
 
 class RunRow(SQLModel, table=True):
-    """A workflow run that asked for a key under an id of its caller's choosing. Erasure deletes its history."""
+    """A run that asked for a key under an id of its caller's choosing. Erasure deletes its history."""
 
     __tablename__ = "runs"
 

@@ -10,8 +10,9 @@ from temporalio.common import RawValue
 from engross.schemas.digests import digest_of
 from support.site import SCHOOL, sample
 
-RECORD_FIELDS = """job_id school key status template template_version input_digest renderer_build render_started_at
-render_finished_at output_digest page_count signing_identity signed_digest signed_blob attempts""".split()  # noqa: SIM905
+RECORD_FIELDS = """job_id school key status template template_version input_digest renderer_build
+render_started_at render_finished_at output_digest page_count signing_identity signed_digest signed_blob
+attempts""".split()  # noqa: SIM905
 GOOD = {"school": SCHOOL, "key": "k", "template": "agreement", "data": sample()}
 
 
