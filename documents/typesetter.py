@@ -21,7 +21,7 @@ _LABEL_SIZE = 7.0
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """A render makes many objects and no cycles. Searching them again and again would take a third of its time."""
+    """A render makes many objects and no cycles. Searching them for cycles would take a third of its time."""
     was_enabled = gc.isenabled()
     if was_enabled:
         gc.disable()

@@ -69,16 +69,16 @@ def _bitmap(content: bytes) -> Bitmap:
 
 
 def _decode(content: bytes) -> Image.Image:
-    too_large = UnusableImage(f"it has more than {MAX_IMAGE_PIXELS:,} pixels; scale it down")
     try:
         image = Image.open(BytesIO(content), formats=["PNG", "JPEG"])
         if image.width * image.height > MAX_IMAGE_PIXELS:
-            raise too_large
+            raise Image.DecompressionBombError
+        image.draft(None, (_LONGEST_SIDE, _LONGEST_SIDE))
         image.load()
         return _in_srgb(ImageOps.exif_transpose(image))
-    except Image.DecompressionBombError:
-        raise too_large from None
-    except (OSError, SyntaxError, ValueError):
+    except (Image.DecompressionBombError, MemoryError):
+        raise UnusableImage(f"it is too large; scale it to well under {MAX_IMAGE_PIXELS:,} pixels") from None
+    except Exception:  # Pillow raises whatever its parsing runs into.
         raise UnusableImage("it is damaged; save it again as PNG, JPEG or SVG") from None
 
 

@@ -64,6 +64,8 @@ def _check(element: ElementTree.Element) -> None:
             raise UnusableImage("it refers to another file or a URL; embed that image, as PNG or JPEG")
     if kind != "switch" and element.find(f"{_SVG}foreignObject") is not None:
         raise UnusableImage("it holds HTML (foreignObject); export it as plain SVG, or as PNG")
+    if kind == "flowRoot" and "".join(element.itertext()).strip():
+        raise UnusableImage("it holds Inkscape's flowed text; convert the text to outlines")
     if kind == "text" and (text := " ".join("".join(element.itertext()).split())):
         try:
             FontChain([builtin_font(name) for name in BUILTIN_FONTS.regular], REGULAR).split(text)

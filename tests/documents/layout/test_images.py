@@ -149,9 +149,21 @@ def test_an_svg_cannot_read_a_file_through_an_entity(tmp_path):
         (image_file(Image.new("1", (8000, 7000))), "50,000,000 pixels"),
         (svg(""), "nothing in it"),
         (svg("<foreignObject/>"), "HTML"),
+        (svg("<flowRoot><flowPara>School</flowPara></flowRoot>"), "flowed text"),
         (svg('<text y="20">中</text>'), r"U\+4E2D"),
     ],
-    ids=["cut png", "cut jpeg", "gif", "empty", "html", "huge", "blank svg", "foreign svg", "svg text"],
+    ids=[
+        "cut png",
+        "cut jpeg",
+        "gif",
+        "empty",
+        "html",
+        "huge",
+        "blank svg",
+        "foreign svg",
+        "flowed text",
+        "svg text",
+    ],
 )
 def test_an_unusable_image_is_refused_with_the_reason(content, reason):
     with pytest.raises(InvalidTemplate, match=f"images/logo: .*{reason}"):
