@@ -27,21 +27,24 @@ from engross.activities.protocols import Renderer, Signer
 from engross.activities.renderer import ChildRenderer
 from engross.activities.signers import Signers
 from engross.activities.sweeping import Sweeping
+from engross.activities.versioning import Committing, Previewing
 from engross.runtime import logs, outbox
+from engross.runtime.children import Children
 from engross.runtime.connection import Connection
 from engross.runtime.guard import Guard
 from engross.runtime.reporting import report
 from engross.runtime.schedule import schedule_sweep
 from engross.runtime.temporal import reachable, register_search_attributes
 from engross.schemas.events import EVENTS_QUEUE
-from engross.schemas.steps import CONTRACTS_QUEUE
+from engross.schemas.steps import CONTRACTS_QUEUE, PREVIEWS_QUEUE
 from engross.settings import Settings
 from engross.storage.stores import Stores
 from engross.workflows.contracts import IssueContract
 from engross.workflows.events import DeliverEvent
 from engross.workflows.sweep import Sweep
+from engross.workflows.templates import CommitTemplate, PreviewVersion
 
-QUEUES = (CONTRACTS_QUEUE,)
+QUEUES = (CONTRACTS_QUEUE, PREVIEWS_QUEUE)
 
 log = structlog.get_logger()
 
@@ -69,6 +72,14 @@ async def serve(
             )
             await stack.enter_async_context(_events_worker(client, settings, stores))
             stack.callback(asyncio.create_task(outbox.dispatch(client, stores.events)).cancel)
+        if PREVIEWS_QUEUE in queues:
+            children = Children(
+                settings.preview_processes, settings.render_memory_mb, settings.render_seconds
+            )
+            stack.push_async_callback(children.close)
+            await stack.enter_async_context(
+                _previews_worker(await connection.client(), settings, stores, children)
+            )
         if settings.monitor_address:
             await stack.enter_async_context(
                 _monitor(settings.monitor_address, await connection.client(), stores)
@@ -96,8 +107,8 @@ async def _contracts_worker(
     return _worker(
         client,
         CONTRACTS_QUEUE,
-        [IssueContract, Sweep],
-        [admitting, issuing, Sweeping(stores)],
+        [IssueContract, CommitTemplate, Sweep],
+        [admitting, issuing, Committing(stores), Sweeping(stores)],
         # Few enough that a backlog waits in Temporal, where priority and fairness apply.
         max_concurrent_activities=4 * settings.render_processes + 4,
     )
@@ -109,7 +120,28 @@ def _events_worker(client: Client, settings: Settings, stores: Stores) -> Worker
     return _worker(client, EVENTS_QUEUE, [DeliverEvent], [delivering], max_concurrent_activities=100)
 
 
-def _worker(client: Client, queue: str, workflows: list[type], groups: list[object], **limits: Any) -> Worker:
+def _previews_worker(client: Client, settings: Settings, stores: Stores, children: Children) -> Worker:
+    return _worker(
+        client,
+        PREVIEWS_QUEUE,
+        [PreviewVersion],
+        [Previewing(stores, children)],
+        max_concurrent_activities=settings.preview_processes,
+        # The cap above holds for one worker, and this rate for all. Eager activities would skip it.
+        max_task_queue_activities_per_second=settings.previews_per_second,
+        disable_eager_activity_execution=True,
+        grace_seconds=0,  # A preview that is interrupted starts again, so it need hold up no exit.
+    )
+
+
+def _worker(
+    client: Client,
+    queue: str,
+    workflows: list[type],
+    groups: list[object],
+    grace_seconds: int = 15,
+    **limits: Any,
+) -> Worker:
     """Every public method of each of `groups` is an activity."""
     return Worker(
         client,
@@ -123,7 +155,7 @@ def _worker(client: Client, queue: str, workflows: list[type], groups: list[obje
         ),
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
         max_heartbeat_throttle_interval=timedelta(seconds=3),
-        graceful_shutdown_timeout=timedelta(seconds=15),
+        graceful_shutdown_timeout=timedelta(seconds=grace_seconds),
         **limits,
     )
 

@@ -12,6 +12,7 @@ from engross.storage.database import Database
 from engross.storage.drafts import Drafts
 from engross.storage.events import Events
 from engross.storage.jobs import Jobs
+from engross.storage.previews import Previews
 from engross.storage.progress import Progress
 from engross.storage.schools import Schools
 from engross.storage.statistics import Statistics
@@ -39,6 +40,7 @@ class Stores:
         self.admission = Admission(self.database, self.blobs, self.schools, self.versions, self.jobs)
         self.progress = Progress(self.database, self.blobs, self.jobs)
         self.amendments = Amendments(self.database, self.jobs)
+        self.previews = Previews(self.database, self.blobs)
         self.access = Access(self.database)
         self.drafts = Drafts(self.database)
         self.statistics = Statistics(self.database)

@@ -8,6 +8,7 @@ from engross.workflows.steps import Step, reason_for
 # One attempt each, since the next sweep is the retry.
 CHORES = [
     Step("resume_jobs", "Start a run for each job that has lost its own", timeout=600, attempts=1),
+    Step("start_previews", "Start each preview that never ran", timeout=600, attempts=1),
     Step("delete_unused_blobs", "Delete blobs that nothing uses", timeout=600, attempts=1),
 ]
 
