@@ -1,0 +1,97 @@
+"""Checking a sheet, and then running it."""
+
+import asyncio
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self
+
+from engross.client.batches import output
+from engross.client.batches.ledger import Ledger
+from engross.client.batches.running import Runner
+from engross.client.context import Context
+from engross.client.templates import Templates
+from engross.schemas.batches import BatchOptions, Finding, Outcome, Progress
+from engross.schemas.errors import InvalidRequest
+from engross.schemas.templates import Version
+
+
+class Batches:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    async def check(self, template: str | Path, sheet: Path, options: BatchOptions) -> "Batch":
+        """Read every row of a CSV, XLSX or JSON Lines file, and issue nothing yet.
+
+        A bad row becomes a finding. Only a sheet that cannot be used as a whole raises.
+        """
+        from engross.client.batches.checking import Checker  # Only a batch pays for loading openpyxl.
+
+        templates = Templates(self._context)
+        version = await (
+            templates.store(template) if isinstance(template, Path) else templates.resolve(template)
+        )
+        batch = Batch(self._context, version, sheet, options)
+        try:
+            batch.columns = await self._context.stored(
+                lambda stores: Checker(stores, version, options).check(sheet, batch.ledger)
+            )
+        except BaseException:
+            batch.close()
+            raise
+        return batch
+
+
+class Batch:
+    """A checked sheet, which can be read while it runs. Close it to free its temporary file."""
+
+    def __init__(self, context: Context, version: Version, sheet: Path, options: BatchOptions) -> None:
+        self.version = version
+        """The version that new contracts get."""
+        self.columns: dict[str, str] = {}
+        """The field that each column fills."""
+        self.ledger = Ledger()
+        self._context = context
+        self._sheet = sheet.resolve()
+        self._term = options.term
+
+    @property
+    def progress(self) -> Progress:
+        return self.ledger.progress
+
+    def outcomes(self) -> Iterator[Outcome]:
+        """In the order of the sheet."""
+        return (item.outcome for item in self.ledger)
+
+    def findings(self) -> Iterator[Finding]:
+        return (finding for outcome in self.outcomes() for finding in outcome.findings)
+
+    def result_sheets(self, folder: Path) -> tuple[Path, Path]:
+        """The XLSX and the CSV file that `run` writes."""
+        return output.result_sheets(folder, self.version.name, self._term)
+
+    async def run(self, folder: Path) -> Progress:
+        """Issue what is left and write the PDFs. However it ends, the result sheet says how far it got."""
+        if self._sheet in [path.resolve() for path in self.result_sheets(folder)]:
+            raise InvalidRequest("The result sheet would overwrite the input. Choose another output folder.")
+        folder.mkdir(parents=True, exist_ok=True)
+        # A folder that cannot be written is found out before anything is signed.
+        await asyncio.to_thread(output.write_csv, self.result_sheets(folder)[1], self.outcomes())
+        try:
+            await Runner(self._context, self.version, self.ledger, folder).run()
+        finally:
+            await asyncio.to_thread(self._write_results, folder)
+        return self.progress
+
+    def close(self) -> None:
+        self.ledger.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _write_results(self, folder: Path) -> None:
+        workbook, text = self.result_sheets(folder)
+        output.write_csv(text, self.outcomes())
+        output.write_workbook(workbook, self.outcomes())

@@ -1,0 +1,78 @@
+"""Where each contract of a batch stands. The job records are the truth: this lasts for one run only."""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from engross.client.batches.spool import Spool
+from engross.schemas.batches import Finding, Outcome, Progress, State
+from engross.schemas.data import Data
+from engross.schemas.errors import KeyConflict
+from engross.schemas.jobs import Job
+
+
+class Item(NamedTuple):
+    outcome: Outcome
+    data: Data | None = None
+    """What to admit, if the contract has no job yet."""
+    was_signed: bool = False
+
+
+class Ledger:
+    """On disk, in the order of the sheet. It can be read while it is being changed."""
+
+    def __init__(self) -> None:
+        self._spool = Spool[Item]()
+        self._positions = array("q")
+        self._counts = Counter[str]()
+
+    def add(self, item: Item) -> None:
+        self._positions.append(self._spool.add(item))
+        self._counts[item.outcome.state] += 1
+        self._counts["signed_earlier"] += item.was_signed
+
+    def update(self, index: int, outcome: Outcome) -> None:
+        self._counts[self._spool[self._positions[index]].outcome.state] -= 1
+        self._positions[index] = self._spool.add(Item(outcome))
+        self._counts[outcome.state] += 1
+
+    def __iter__(self) -> Iterator[Item]:
+        return (self._spool[position] for position in self._positions)
+
+    @property
+    def progress(self) -> Progress:
+        return Progress(total=len(self._positions), **self._counts)
+
+    def close(self) -> None:
+        self._spool.close()
+
+
+def standing(outcome: Outcome, job: Job) -> Outcome:
+    """The outcome as the job's record has it."""
+    known = outcome.model_copy(update={"job_id": job.job_id, "template_version": job.template_version})
+    match job.status:
+        case "queued" | "running":
+            return known
+        case "failed" | "cancelled" if job.error:
+            remedy = "Correct the row or the template and run the batch again, or use `engross replay`."
+            message = f"{job.error.message} {remedy}" if job.status == "failed" else job.error.message
+            return ended(known, job.status, job.error.code, message)
+        case "signed" if job.voided_at or job.superseded_by:
+            fate = "was voided" if job.voided_at else f"is superseded by {job.superseded_by}"
+            return ended(known, "signed", None, f"This contract {fate}.")
+    return known.model_copy(update={"state": job.status})
+
+
+def conflicting(outcome: Outcome, job: Job) -> Outcome:
+    known = outcome.model_copy(update={"job_id": job.job_id, "template_version": job.template_version})
+    message = (
+        f"has changed since job {job.job_id} took its key, and that job is {job.status}. Put the row back, "
+        f"correct the contract with `engross issue --supersedes {job.job_id}`, or give --term for a new term"
+    )
+    return ended(known, "conflict", KeyConflict.__name__, message)
+
+
+def ended(outcome: Outcome, state: State, code: str | None, message: str) -> Outcome:
+    finding = Finding(row=outcome.rows[0], message=" ".join(message.split()))
+    return outcome.model_copy(update={"state": state, "error": code, "findings": [finding]})

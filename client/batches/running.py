@@ -1,0 +1,102 @@
+"""Taking a checked batch to its end, a bounded number of contracts at a time."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from engross.client.batches.ledger import Item, Ledger, conflicting, ended, standing
+from engross.client.batches.output import pdf_name, replacing
+from engross.client.context import Context
+from engross.client.contracts import Contracts
+from engross.schemas import data
+from engross.schemas.batches import Outcome
+from engross.schemas.digests import digest_of
+from engross.schemas.errors import ContentLost, KeyConflict, NotFound, Unavailable
+from engross.schemas.jobs import Job
+from engross.schemas.templates import Version
+
+WINDOW = 64
+"""Contracts under way at once: enough to feed many workers, and few enough that Ctrl-C stops a batch."""
+OUTAGE_SECONDS = 120
+"""How long a batch that has got going waits for a service that is down."""
+
+
+class Runner:
+    def __init__(self, context: Context, version: Version, ledger: Ledger, folder: Path) -> None:
+        self._context = context
+        self._contracts = Contracts(context)
+        self._version = version
+        self._ledger = ledger
+        self._folder = folder
+        self._has_got_going = False
+
+    async def run(self) -> None:
+        left = (pair for pair in enumerate(self._ledger) if pair[1].outcome.state in ("pending", "signed"))
+        if self._ledger.progress.pending:
+            await self._context.temporal()  # Find out that it is unreachable before any job is recorded.
+        try:
+            async with asyncio.TaskGroup() as lanes:
+                for _ in range(WINDOW):
+                    lanes.create_task(self._work_through(left))
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+
+    async def _work_through(self, left: Iterator[tuple[int, Item]]) -> None:
+        for index, item in left:
+            down_since = None
+            while True:
+                try:
+                    await self._finish(index, item)
+                    break
+                except Unavailable:  # Every step is safe to repeat.
+                    down_since = down_since or time.monotonic()
+                    if not self._has_got_going or time.monotonic() - down_since > OUTAGE_SECONDS:
+                        raise
+                    await asyncio.sleep(2)
+
+    async def _finish(self, index: int, item: Item) -> None:
+        outcome = item.outcome
+        job = await self._job_of(item)
+        if item.data is not None and job.input_digest != digest_of(data.serialize(item.data)):
+            self._ledger.update(index, conflicting(outcome, job))
+            return
+        if not job.finished:
+            self._ledger.update(index, standing(outcome, job))
+            await self._contracts.start(job, bulk=True)
+            self._has_got_going = True
+            job = await self._contracts.wait(job.job_id)
+        outcome = standing(outcome, job)
+        self._ledger.update(index, await self._deliver(outcome, job) if job.status == "signed" else outcome)
+
+    async def _job_of(self, item: Item) -> Job:
+        key = item.outcome.key or ""
+        if item.data is not None:
+            # Another run of the batch may have taken the key since the check.
+            with suppress(KeyConflict):
+                return await self._contracts.admit(self._version.reference, item.data, key=key)
+        return await self._contracts.status(key)
+
+    async def _deliver(self, outcome: Outcome, job: Job) -> Outcome:
+        path = self._folder / pdf_name(outcome.name, job.key)
+        if await asyncio.to_thread(_digest_of_file, path) != job.signed_digest:
+            try:
+                pdf = await self._contracts.download(job.job_id)
+            except NotFound as error:  # Its retention period is over.
+                return ended(outcome, "signed", None, str(error))
+            except ContentLost as error:
+                return ended(outcome, "failed", error.code, str(error))
+            await asyncio.to_thread(_write, path, pdf)
+        return outcome.model_copy(update={"file": path.name})
+
+
+def _digest_of_file(path: Path) -> str | None:
+    return digest_of(path.read_bytes()) if path.is_file() else None
+
+
+def _write(path: Path, pdf: bytes) -> None:
+    """A file that only adds to the contract has been signed in place by another party, and is kept."""
+    if not (path.is_file() and path.read_bytes().startswith(pdf)):
+        with replacing(path) as file:
+            file.write(pdf)
