@@ -1,18 +1,22 @@
 """Which key signs for a school: its own, the platform's, or the development key."""
 
 import os
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
+import structlog
 from filelock import FileLock
 
 from engross.activities.protocols import Signer
 from engross.documents.signing import create_development_key, open_signer
 from engross.runtime import metrics
 from engross.schemas.base import now
-from engross.schemas.errors import InvalidSettings, InvalidSigningKey
+from engross.schemas.errors import InvalidSettings, InvalidSigningKey, Unavailable
 from engross.schemas.schools import School
 from engross.settings import Settings
+
+log = structlog.get_logger()
 
 
 class Signers:
@@ -40,9 +44,19 @@ class Signers:
         password = os.environ[variable] if variable else None
         return self._current(school.slug, key, password, school.settings.signing_certificate)
 
+    def check(self, schools: Iterable[School]) -> None:
+        """Load each school's own key, and log those that cannot sign. The other schools are served."""
+        for school in schools:
+            try:
+                self.of(school)
+            except (InvalidSigningKey, Unavailable) as error:
+                log.error("a school cannot sign", school=school.slug, code=error.code, error=str(error))
+
     def _current(self, owner: str, key: str, password: str | None, certificate: str | None) -> Signer:
-        files = [Path(name) for name in (key, certificate) if name and not name.startswith("pkcs11:")]
-        changed = tuple(file.stat().st_mtime_ns for file in files if file.exists())
+        files = [
+            Path(name).expanduser() for name in (key, certificate) if name and not name.startswith("pkcs11:")
+        ]
+        changed = tuple(file.stat().st_mtime_ns for file in files if os.access(file, os.R_OK))
         return self._load(owner, key, password, certificate, changed)
 
     def _open(self, owner: str, key: str, password: str | None, certificate: str | None, _: object) -> Signer:

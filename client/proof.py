@@ -1,29 +1,101 @@
-"""Checking what was signed."""
+"""Proving things about a contract: verifying a file, gathering its evidence, and rendering it again."""
 
-import asyncio
-from base64 import b64decode
 from collections.abc import Sequence
+from functools import partial
 
-from sqlmodel import select
-
+from engross.activities import examining
+from engross.activities.protocols import Source
 from engross.client.context import Context
-from engross.schemas.evidence import Verification
+from engross.runtime.errands import run_errand
+from engross.schemas.digests import digest_of
+from engross.schemas.errors import NotFound, Unavailable
+from engross.schemas.jobs import Job
+from engross.schemas.proof import Finding, Reproduction
+from engross.schemas.requests import JobReference
 from engross.storage.stores import Stores
-from engross.storage.tables import IdentityRow
 
 
 class Proof:
     def __init__(self, context: Context) -> None:
         self._context = context
+        self._school = context.school
+        self._renderer = context.services.renderer
 
-    async def verify(self, content: bytes, trusted: Sequence[bytes] = ()) -> Verification:
-        """`trusted` are DER certificates. This installation's own identities are trusted as well."""
-        from engross.evidence.pdf import verify_pdf
+    async def verify(
+        self, content: bytes, trusted: Sequence[bytes] = (), *, all_schools: bool = False
+    ) -> Finding:
+        """Check a signed PDF or a bundle. `trusted` are DER certificates.
 
-        own = await self._context.stored(_identities) if self._context.services.has_records else []
-        return await asyncio.to_thread(verify_pdf, content, [*trusted, *own])
+        Where there are records, the school's own identities are trusted too and its job is named. Other
+        schools' records are consulted only with `all_schools`. The verdict does not need the database.
+        """
+        school = None if all_schools else self._school
+        records, own = "absent", []
+        if self._context.services.has_records:
+            try:
+                own = await self._context.stored(lambda stores: stores.chains.identities(school))
+                records = "consulted"
+            except Unavailable:
+                records = "unreachable"
+        verdict, _ = await self._renderer.children.run(examining.verify, content, [*trusted, *own])
+        job = None
+        if records == "consulted" and verdict.intact:
+            try:
+                job = await self._context.stored(lambda stores: stores.exhibits.issuer(school, verdict))
+            except Unavailable:
+                records = "unreachable"
+        return Finding.model_validate({**dict(verdict), "job": job, "records": records})
+
+    async def evidence(self, key: str) -> bytes:
+        """A signed contract's bundle, as a ZIP file. A worker signs it."""
+        job = await self._signed(key)
+        contract = JobReference(school=job.school, job_id=job.job_id)
+        name = f"evidence/{job.school}/{job.job_id}"
+        digest = await run_errand(await self._context.temporal(), "WriteEvidence", contract, name=name)
+        return await self._context.stored(lambda stores: stores.exhibits.take_bundle(job, digest))
+
+    async def reproduce(self, key: str) -> Reproduction:
+        """Render a signed contract again, here, from its recorded version and data. Stores nothing."""
+        job = await self._signed(key)
+        data = await self._context.stored(lambda stores: _data_of(job, stores))
+        files = partial(self._context.services.stores().versions.files, job.school, job.template_version)
+        pdf, build, _ = await self._renderer.render(Source(job.template_version, files), data)
+        identical = digest_of(pdf) == job.output_digest
+        pages = await self._texts(pdf)
+        same_text = identical or await self._has_text(job, pages)
+        equivalent = same_text and build != job.renderer_build and len(pages) == job.page_count
+        return Reproduction.model_validate(
+            {
+                **dict(job),
+                "outcome": "identical" if identical else "equivalent" if equivalent else "different",
+                "reproduced_digest": digest_of(pdf),
+                "reproduced_page_count": len(pages),
+                "reproduced_build": build,
+                "same_text": same_text,
+            }
+        )
+
+    async def _signed(self, key: str) -> Job:
+        return await self._context.stored(lambda stores: stores.exhibits.signed(self._school, key))
+
+    async def _has_text(self, job: Job, pages: list[str]) -> bool | None:
+        first = await self._context.stored(lambda stores: _first_pdf(job, stores))
+        return None if first is None else await self._texts(first) == pages
+
+    async def _texts(self, pdf: bytes) -> list[str]:
+        return (await self._renderer.children.run(examining.page_texts, pdf)).value
 
 
-def _identities(stores: Stores) -> list[bytes]:
-    with stores.database.read() as session:
-        return [b64decode(row.certificates[0]) for row in session.exec(select(IdentityRow))]
+def _data_of(job: Job, stores: Stores) -> bytes:
+    data = stores.blobs.get_if_kept(job.school, job.input_digest, job.job_id, "input")
+    if data is None:
+        raise NotFound(
+            f"The data of job {job.job_id} was deleted when its retention period ended, so it cannot be "
+            "rendered again. An evidence bundle that was made earlier holds it."
+        )
+    return data
+
+
+def _first_pdf(job: Job, stores: Stores) -> bytes | None:
+    kept = partial(stores.blobs.get_if_kept, job.school, holder=job.job_id)
+    return kept(job.signed_digest, role="signed") or kept(job.output_digest, role="unsigned")

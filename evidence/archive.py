@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from io import BytesIO
+from uuid import uuid4
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from engross.schemas.errors import LimitExceeded, VerificationFailed
@@ -20,6 +21,8 @@ _ALREADY_DENSE = (".pdf", ".bin")
 def pack(files: Mapping[str, bytes]) -> bytes:
     packed = BytesIO()
     with ZipFile(packed, "w") as archive:
+        # No two bundles are the same bytes, so each can be stored by its digest and deleted on its own.
+        archive.comment = f"engross evidence bundle {uuid4()}".encode()
         for name, content in files.items():
             archive.writestr(name, content, ZIP_STORED if name.endswith(_ALREADY_DENSE) else ZIP_DEFLATED)
     return packed.getvalue()

@@ -5,6 +5,7 @@ so a signature of one kind is no use as another.
 """
 
 from base64 import b64decode, b64encode
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Protocol, TypeVar
 
@@ -22,9 +23,9 @@ S = TypeVar("S", bound=Statement)
 
 class StatementSigner(Protocol):
     @property
-    def certificates(self) -> list[bytes]: ...
+    def certificates(self) -> Sequence[bytes]: ...
 
-    def sign_bytes(self, message: bytes) -> bytes: ...
+    def sign_bytes(self, message: bytes, /) -> bytes: ...
 
 
 def sign_statement(kind: type[S], signer: StatementSigner, **fields: object) -> S:

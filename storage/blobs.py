@@ -5,7 +5,7 @@ database does not know is never deleted, and neither is one that something uses.
 """
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Literal
 
 from sqlalchemy import ColumnElement, delete, update
@@ -18,7 +18,7 @@ from engross.storage.buckets import Bucket
 from engross.storage.database import Database, add_if_absent, insert
 from engross.storage.tables import BlobRow, BlobUseRow
 
-Role = Literal["input", "unsigned", "candidate", "signed", "preview"]
+Role = Literal["input", "unsigned", "candidate", "signed", "preview", "bundle"]
 
 GRACE = timedelta(days=1)
 """How long an unused blob stays, which is how long a caller has to use a data reference."""
@@ -39,6 +39,13 @@ class Blobs:
         self.upload(school, digest, content)
         return digest
 
+    def discard(self, school: str, digest: str, holder: str, role: Role) -> None:
+        """End one use, and delete the blob at once unless it has another."""
+        with self._database.write() as session:
+            session.exec(delete(BlobUseRow).filter_by(holder=holder, school=school, role=role, digest=digest))
+            _loosen(session, school, digest, holder)
+        self.delete_if_unused(school, digest)
+
     def upload(self, school: str, digest: str, content: bytes) -> None:
         """Store a blob that a committed transaction has announced."""
         self.bucket.put(_name(school, digest), content)
@@ -50,6 +57,13 @@ class Blobs:
             raise ContentLost(f"Blob {short(digest)} {fault}. Restore {self.locate(school, digest)}.")
         return content
 
+    def get_if_kept(self, school: str, digest: str | None, holder: str, role: Role) -> bytes | None:
+        """None once retention or erasure has ended this use."""
+        with self._database.read() as session:
+            if digest is None or not is_kept(session, school, digest, holder, role):
+                return None
+        return self.get(school, digest)
+
     def locate(self, school: str, digest: str) -> str:
         return self.bucket.locate(_name(school, digest))
 
@@ -60,7 +74,20 @@ class Blobs:
             names = session.exec(loose.limit(limit)).all()
         return sum(self.delete_if_unused(school, digest, grace) for school, digest in names)
 
-    def delete_if_unused(self, school: str, digest: str, grace: timedelta = timedelta()) -> bool:
+    def purge(self, holder: str, *, upload_may_land: bool) -> bool:
+        """Delete now what `holder` has released and nothing else uses. False while another is deleting."""
+        released = select(BlobRow).where(BlobRow.released_by == holder, col(BlobRow.loose_since) <= now())
+        with self._database.read() as session:
+            found = session.exec(released).all()
+        for row in found:
+            self.delete_if_unused(row.school, row.digest, forget=not upload_may_land)
+        with self._database.read() as session:
+            return not any(row.deleting_since for row in session.exec(released))
+
+    def delete_if_unused(
+        self, school: str, digest: str, grace: timedelta = timedelta(), *, forget: bool = True
+    ) -> bool:
+        """Without `forget` the database still knows the blob, so that it can be deleted once more."""
         with self._database.write() as session:
             row = session.get(BlobRow, (school, digest), with_for_update=True)
             if row is None or row.loose_since is None or row.loose_since > now() - grace:
@@ -69,13 +96,24 @@ class Blobs:
                 return False
             uses = select(BlobUseRow.holder).where(BlobUseRow.school == school, BlobUseRow.digest == digest)
             if session.exec(uses.limit(1)).first():
-                row.loose_since = None
+                row.loose_since = row.released_by = None
                 return False
             row.deleting_since = now()
-        self.bucket.delete(_name(school, digest))
-        with self._database.write() as session:
-            session.exec(delete(BlobRow).where(*_row(school, digest)))
+        try:
+            self.bucket.delete(_name(school, digest))
+        except Unavailable:
+            self._mark(school, digest, now() - _DELETION_LEASE)  # The next deleter need not wait for us.
+            raise
+        if forget:
+            with self._database.write() as session:
+                session.exec(delete(BlobRow).where(*_row(school, digest)))
+        else:
+            self._mark(school, digest, None)
         return True
+
+    def _mark(self, school: str, digest: str, deleting_since: datetime | None) -> None:
+        with self._database.write() as session:
+            session.exec(update(BlobRow).where(*_row(school, digest)).values(deleting_since=deleting_since))
 
 
 def announce(session: Session, school: str, digest: str) -> None:
@@ -83,7 +121,7 @@ def announce(session: Session, school: str, digest: str) -> None:
     statement = insert(session, BlobRow).values(school=school, digest=digest, loose_since=now())
     statement = statement.on_conflict_do_update(
         index_elements=["school", "digest"],
-        set_={"loose_since": now()},
+        set_={"loose_since": now(), "released_by": None},
         where=col(BlobRow.deleting_since).is_(None),
     )
     if not session.connection().execute(statement.returning(col(BlobRow.digest))).first():
@@ -93,7 +131,7 @@ def announce(session: Session, school: str, digest: str) -> None:
 def use(session: Session, school: str, digest: str, holder: str, role: Role) -> None:
     """Keep an announced blob for as long as `holder` needs it."""
     keep = update(BlobRow).where(*_row(school, digest), col(BlobRow.deleting_since).is_(None))
-    if not session.connection().execute(keep.values(loose_since=None)).rowcount:
+    if not session.connection().execute(keep.values(loose_since=None, released_by=None)).rowcount:
         raise _being_deleted(digest)
     add_if_absent(session, BlobUseRow(holder=holder, school=school, role=role, digest=digest))
 
@@ -105,13 +143,18 @@ def release(session: Session, school: str, holder: str, roles: Sequence[Role]) -
     )
     digests = sorted(set(session.connection().scalars(uses.returning(col(BlobUseRow.digest)))))
     for digest in digests:
-        session.connection().execute(update(BlobRow).where(*_row(school, digest)).values(loose_since=now()))
+        _loosen(session, school, digest, holder)
     return digests
 
 
 def is_kept(session: Session, school: str, digest: str, holder: str, role: Role) -> bool:
     """False once retention or erasure has ended this use."""
     return session.get(BlobUseRow, (holder, school, role, digest)) is not None
+
+
+def _loosen(session: Session, school: str, digest: str, holder: str) -> None:
+    loosen = update(BlobRow).where(*_row(school, digest)).values(loose_since=now(), released_by=holder)
+    session.connection().execute(loosen)
 
 
 def _name(school: str, digest: str) -> str:

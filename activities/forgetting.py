@@ -1,0 +1,91 @@
+"""Retention, and the part of an erasure that lies outside the records.
+
+The client that erases a contract finishes the work itself. If it cannot, the sweep does.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+
+from temporalio import activity
+from temporalio.client import Client
+
+from engross.runtime import histories
+from engross.schemas.steps import Run, workflow_id
+from engross.settings import Settings
+from engross.storage.erasures import Erasure
+from engross.storage.scrubbing import scrub
+from engross.storage.stores import Stores
+
+EXPIRIES_PER_SWEEP = 1000
+_ERASURES_PER_SWEEP = 50
+_SWEEP_PATIENCE_SECONDS = 15
+_PAUSE_SECONDS = 0.5
+
+
+class Forgetting:
+    def __init__(self, stores: Stores, settings: Settings) -> None:
+        self._stores = stores
+        self._settings = settings
+
+    @activity.defn
+    async def apply_retention(self) -> int:
+        stores = self._stores
+        return await asyncio.to_thread(
+            lambda: stores.retention.apply(stores.schools.all(), EXPIRIES_PER_SWEEP)
+        )
+
+    @activity.defn
+    async def finish_erasures(self) -> int:
+        async def temporal() -> Client:
+            return activity.client()
+
+        due = await asyncio.to_thread(self._stores.erasures.due, _ERASURES_PER_SWEEP)
+        return (
+            await finish(due, self._stores, self._settings, temporal, _SWEEP_PATIENCE_SECONDS) if due else 0
+        )
+
+
+async def finish(
+    erasures: Sequence[Erasure],
+    stores: Stores,
+    settings: Settings,
+    temporal: Callable[[], Awaitable[Client]],
+    seconds: float,
+) -> int:
+    """Clear the blob store, SQLite's files and Temporal. Counts the erasures that were done in `seconds`."""
+    deadline = time.monotonic() + seconds
+
+    async def purge(erasure: Erasure) -> bool:
+        return await asyncio.to_thread(
+            stores.blobs.purge, erasure.job_id, upload_may_land=not erasure.is_settled
+        )
+
+    async def delete_runs(erasure: Erasure) -> bool:
+        return await histories.delete_runs(client, workflow_id(erasure.school, erasure.key), runs[erasure])
+
+    purged = await _repeat(purge, erasures, deadline)
+    await asyncio.to_thread(stores.erasures.scrub)
+    runs: dict[Erasure, list[Run]] = {
+        each: await asyncio.to_thread(stores.erasures.runs, each) for each in purged
+    }
+    client = await temporal()
+    done = await _repeat(delete_runs, purged, deadline)
+    if done and settings.temporal_file.exists():
+        await asyncio.sleep(_PAUSE_SECONDS)  # The server removes a run's events just after the run itself.
+        await asyncio.to_thread(scrub, settings.temporal_file)
+    for erasure in done:
+        await asyncio.to_thread(stores.erasures.close, erasure, runs[erasure])
+    return len(done)
+
+
+async def _repeat(
+    work: Callable[[Erasure], Awaitable[bool]], erasures: Sequence[Erasure], deadline: float
+) -> list[Erasure]:
+    """Those for which `work` came true before the deadline."""
+    left = erasures
+    while True:
+        left = [each for each in left if not await work(each)]
+        if not left or time.monotonic() > deadline:
+            return [each for each in erasures if each not in left]
+        await asyncio.sleep(_PAUSE_SECONDS)

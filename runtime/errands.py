@@ -1,0 +1,46 @@
+"""Having a worker do one short piece of work, and waiting for it."""
+
+import asyncio
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+from uuid import uuid4
+
+from temporalio.client import Client, WorkflowFailureError
+from temporalio.common import Priority
+from temporalio.exceptions import ApplicationError
+
+from engross.runtime.temporal import PATIENCE, reachable
+from engross.schemas.errors import EngrossError, Unavailable
+from engross.schemas.steps import CONTRACTS_QUEUE
+
+PICK_UP_SECONDS = 30.0
+_LONGEST = timedelta(minutes=5)
+_UNTOUCHED_HISTORY = 2
+"""A run has this many events until a worker takes it up."""
+
+
+async def run_errand(client: Client, workflow: str, argument: object, *, name: str) -> Any:
+    """Raises the error that the work ended in, or `Unavailable` if no worker did it in time."""
+    with reachable():
+        run = await client.start_workflow(
+            workflow,
+            argument,
+            id=f"{name}/{uuid4()}",
+            task_queue=CONTRACTS_QUEUE,
+            execution_timeout=_LONGEST,
+            priority=Priority(priority_key=1),  # Someone is waiting, so it goes ahead of a backlog.
+            rpc_timeout=PATIENCE,
+        )
+        try:
+            with suppress(TimeoutError):
+                return await asyncio.wait_for(run.result(), PICK_UP_SECONDS)
+            if (await run.describe(rpc_timeout=PATIENCE)).history_length <= _UNTOUCHED_HISTORY:
+                await run.terminate(rpc_timeout=PATIENCE)
+            return await run.result()
+        except WorkflowFailureError as failure:
+            if isinstance(cause := failure.cause, ApplicationError):
+                raise EngrossError.from_code(cause.type or "", cause.message) from None
+            raise Unavailable(
+                "No worker did this in time, and only a worker holds the key. Run `engross worker`."
+            ) from None
