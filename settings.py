@@ -67,6 +67,11 @@ class Settings(BaseSettings):
         """The SQLite database that is used when no other is given."""
         return self.home / "records.db"
 
+    @property
+    def temporal_file(self) -> Path:
+        """Where the embedded Temporal server keeps its history."""
+        return self.home / "temporal.db"
+
     def private_home(self) -> Path:
         """The home folder, made readable by its owner only."""
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)

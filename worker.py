@@ -21,7 +21,9 @@ from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from engross.activities.admitting import Admitting
+from engross.activities.attesting import Attesting
 from engross.activities.delivering import Delivering
+from engross.activities.forgetting import Forgetting
 from engross.activities.issuing import Issuing
 from engross.activities.protocols import Renderer, Signer
 from engross.activities.renderer import ChildRenderer
@@ -41,6 +43,7 @@ from engross.settings import Settings
 from engross.storage.stores import Stores
 from engross.workflows.contracts import IssueContract
 from engross.workflows.events import DeliverEvent
+from engross.workflows.proof import SignCheckpoint, WriteEvidence
 from engross.workflows.sweep import Sweep
 from engross.workflows.templates import CommitTemplate, PreviewVersion
 
@@ -66,6 +69,7 @@ async def serve(
             signers = Signers(settings, signer)
             renderer = renderer or await _warming_renderer(settings, stack)
             await asyncio.to_thread(signers.platform)  # Refuse to start with a key that cannot sign.
+            await asyncio.to_thread(lambda: signers.check(stores.schools.all()))
             client = await connection.client()
             await stack.enter_async_context(
                 await _contracts_worker(client, settings, stores, renderer, signers)
@@ -107,8 +111,15 @@ async def _contracts_worker(
     return _worker(
         client,
         CONTRACTS_QUEUE,
-        [IssueContract, CommitTemplate, Sweep],
-        [admitting, issuing, Committing(stores), Sweeping(stores)],
+        [IssueContract, CommitTemplate, WriteEvidence, SignCheckpoint, Sweep],
+        [
+            admitting,
+            issuing,
+            Committing(stores),
+            Attesting(stores, signers),
+            Forgetting(stores, settings),
+            Sweeping(stores),
+        ],
         # Few enough that a backlog waits in Temporal, where priority and fairness apply.
         max_concurrent_activities=4 * settings.render_processes + 4,
     )

@@ -40,6 +40,8 @@ class Admitting:
         request = _read(raw)
         if isinstance(request, JobReference):
             return self._claim(request.school, request.job_id, run, since)
+        if request.key:  # Noted first, since the history of a run that is refused holds data too.
+            self._stores.erasures.note_run(request.school, request.key, run)
         job = self._stores.admission.admit(request, "temporal", run.first_run_id)
         return self._claim(job.school, job.job_id, run, since)
 
@@ -47,6 +49,7 @@ class Admitting:
         self, school: str, job_id: str, run: Run, since: datetime, gone: Run | None = None
     ) -> Standing:
         standing = self._stores.progress.claim(school, job_id, run, since, instead_of=gone)
+        self._stores.erasures.note_run(school, standing.job.key, run)
         return standing.model_copy(update={"searchable": self._searchable})
 
 

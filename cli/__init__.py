@@ -10,7 +10,7 @@ from typing import Annotated
 
 from cyclopts import App, CycloptsError, Parameter
 
-from engross.cli import contracts, events, keys, operations, proof, schools, services, templates
+from engross.cli import batch, contracts, events, keys, operations, proof, schools, services, templates
 from engross.cli.shell import Shell
 
 app = App(
@@ -21,7 +21,7 @@ app = App(
     version=lambda: version("engross"),
     default_parameter=Parameter(negative=()),
 )
-for module in (contracts, operations, proof, templates, schools, keys, events, services):
+for module in (contracts, batch, operations, proof, templates, schools, keys, events, services):
     app.command(module.commands, name="*")
 
 

@@ -6,9 +6,12 @@ It uses the stores directly and sends Temporal only ids. It loads no PDF library
 from typing import Self
 
 from engross.client.access import Keys
+from engross.client.audit import Audit
+from engross.client.batches import Batches
 from engross.client.context import Context
 from engross.client.contracts import Contracts
 from engross.client.drafts import Drafts
+from engross.client.erasure import Erasure
 from engross.client.events import Events
 from engross.client.operations import Operations
 from engross.client.proof import Proof
@@ -71,6 +74,18 @@ class Engross:
     @property
     def statistics(self) -> Statistics:
         return Statistics(self.context)
+
+    @property
+    def batches(self) -> Batches:
+        return Batches(self.context)
+
+    @property
+    def audit(self) -> Audit:
+        return Audit(self.context)
+
+    @property
+    def erasure(self) -> Erasure:
+        return Erasure(self.context)
 
     async def close(self) -> None:
         await self.context.services.close()

@@ -8,14 +8,19 @@ from engross.storage.admission import Admission
 from engross.storage.amendments import Amendments
 from engross.storage.blobs import Blobs
 from engross.storage.buckets import open_bucket
+from engross.storage.chains import Chains
 from engross.storage.database import Database
 from engross.storage.drafts import Drafts
+from engross.storage.erasures import Erasures
 from engross.storage.events import Events
+from engross.storage.exhibits import Exhibits
 from engross.storage.jobs import Jobs
 from engross.storage.previews import Previews
 from engross.storage.progress import Progress
+from engross.storage.retention import Retention
 from engross.storage.schools import Schools
 from engross.storage.statistics import Statistics
+from engross.storage.stories import Stories
 from engross.storage.versions import Versions
 
 
@@ -41,6 +46,11 @@ class Stores:
         self.progress = Progress(self.database, self.blobs, self.jobs)
         self.amendments = Amendments(self.database, self.jobs)
         self.previews = Previews(self.database, self.blobs)
+        self.chains = Chains(self.database)
+        self.stories = Stories(self.database, self.jobs, self.chains)
+        self.exhibits = Exhibits(self.database, self.blobs, self.jobs)
+        self.erasures = Erasures(self.database)
+        self.retention = Retention(self.database, self.blobs)
         self.access = Access(self.database)
         self.drafts = Drafts(self.database)
         self.statistics = Statistics(self.database)

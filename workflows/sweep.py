@@ -9,6 +9,9 @@ from engross.workflows.steps import Step, reason_for
 CHORES = [
     Step("resume_jobs", "Start a run for each job that has lost its own", timeout=600, attempts=1),
     Step("start_previews", "Start each preview that never ran", timeout=600, attempts=1),
+    Step("finish_erasures", "Finish erasures that were cut short", timeout=600, attempts=1),
+    Step("apply_retention", "Delete what is past its retention period", timeout=600, attempts=1),
+    Step("sign_due_checkpoints", "Sign a checkpoint of each chain that has grown", timeout=600, attempts=1),
     Step("delete_unused_blobs", "Delete blobs that nothing uses", timeout=600, attempts=1),
 ]
 
