@@ -5,7 +5,7 @@ A fault gives a page and a place, and never the text that is there.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from io import BytesIO
 from itertools import combinations, islice
@@ -24,6 +24,8 @@ _TOLERANCE = 0.5
 """In points: boxes that meet by no more than this only touch."""
 _TRIM = 0.2
 """Of a word's height, at top and bottom. Fonts leave room there that the next line may use."""
+_KERNING = 0.25
+"""Of a character's width, on each side, which its neighbour may share."""
 _MM = 25.4 / 72
 
 Box = tuple[float, float, float, float]
@@ -41,7 +43,8 @@ class Measurement:
 def measure(pdf: bytes) -> Measurement:
     """Count the pages, and raise `LayoutFault` if anything on them is lost or misplaced."""
     try:
-        reader = PdfReader(BytesIO(pdf))
+        # A lenient reader visits every object in order to repair the file, and a contract needs no repair.
+        reader = PdfReader(BytesIO(pdf), strict=True)
         faults = list(islice(_faults(reader, pdf), _MAX_FAULTS))
     except (PyPdfError, pymupdf.FileDataError, mupdf.FzErrorBase, LookupError, TypeError, AttributeError):
         raise LayoutFault("The PDF is damaged, and cannot be read back.") from None
@@ -112,14 +115,39 @@ def _signature_fields(page: Any, listed: set[int]) -> Fields:
 def _misplaced(page: pymupdf.Page, fields: Fields) -> Iterator[tuple[Box, str]]:
     bounds = mupdf.fz_bound_page(page.this)
     sheet = (bounds.x0, bounds.y0, bounds.x1, bounds.y1)
-    lines = _lines(page)
+    boxes = [(name, _box_on(page, corners)) for name, corners in fields]
+    text = _text_of(page)
+    # Words are quick to check, but where the direction changes MuPDF makes one of characters that lie far
+    # apart. So a page that seems at fault is judged by its characters.
+    if any(_faults_among((word[:4] for word in text.extractWORDS()), boxes, sheet)):
+        yield from _faults_among(_characters(text), boxes, sheet)
+
+
+def _text_of(page: pymupdf.Page) -> pymupdf.TextPage:
+    """`get_textpage` would also read the fields' appearances, and would leave out what is off the page."""
+    text = mupdf.FzStextPage(mupdf.FzRect(mupdf.fz_infinite_rect))
+    device = mupdf.fz_new_stext_device(text, mupdf.FzStextOptions(0))
+    mupdf.fz_run_page_contents(page.this, device, mupdf.FzMatrix(), mupdf.FzCookie())
+    mupdf.fz_close_device(device)
+    return pymupdf.TextPage(text)
+
+
+def _characters(text: pymupdf.TextPage) -> Iterator[Box]:
+    lines = (line for block in text.extractRAWDICT()["blocks"] for line in block.get("lines", ()))
+    for character in (character for line in lines for span in line["spans"] for character in span["chars"]):
+        left, top, right, bottom = character["bbox"]
+        if not character["c"].isspace():
+            kerning = (right - left) * _KERNING
+            yield left + kerning, top, right - kerning, bottom
+
+
+def _faults_among(text: Iterable[Box], boxes: list[tuple[str, Box]], sheet: Box) -> Iterator[tuple[Box, str]]:
+    lines = _lines(text)
     for line, words in lines:
         if not _inside(line, sheet):
             yield next(word for word in words if not _inside(word, sheet)), "text lies outside the page"
     for word in _overlapping(lines):
         yield word, "text overlaps other text"
-
-    boxes = [(name, _box_on(page, corners)) for name, corners in fields]
     for name, box in boxes:
         if not _inside(box, sheet):
             yield box, f'the signature field "{name}" is off the page'
@@ -132,17 +160,11 @@ def _misplaced(page: pymupdf.Page, fields: Fields) -> Iterator[tuple[Box, str]]:
             yield box, f'the signature fields "{name}" and "{other}" overlap'
 
 
-def _lines(page: pymupdf.Page) -> list[tuple[Box, list[Box]]]:
+def _lines(text: Iterable[Box]) -> list[tuple[Box, list[Box]]]:
     """The words that share a height, from left to right, with the box around them; top line first."""
-    # `get_text` would also read the fields' appearances, and would leave out what is off the page.
-    text = mupdf.FzStextPage(mupdf.FzRect(mupdf.fz_infinite_rect))
-    device = mupdf.fz_new_stext_device(text, mupdf.FzStextOptions(0))
-    mupdf.fz_run_page_contents(page.this, device, mupdf.FzMatrix(), mupdf.FzCookie())
-    mupdf.fz_close_device(device)
-
     heights = defaultdict(list)
-    for word in pymupdf.TextPage(text).extractWORDS():
-        heights[word[1], word[3]].append(word[:4])
+    for word in text:
+        heights[word[1], word[3]].append(word)
     lines = []
     for (top, bottom), words in heights.items():
         words.sort()
