@@ -1,16 +1,27 @@
-"""A school's templates: committing and publishing versions, and previewing them."""
+"""A school's templates: writing, committing, approving and publishing them.
+
+A reference is `name` or `name@version`, where 8 digits of the version are enough. Whatever parses or
+renders a template runs in a child process, under the caps on memory and time.
+"""
 
 import asyncio
-from collections.abc import Mapping
-from functools import partial
-from pathlib import Path
+import builtins
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
-from engross.activities import in_child
-from engross.activities.protocols import Source
+from engross.activities import authoring, in_child
+from engross.client import sources
 from engross.client.context import Context
+from engross.client.previews import Previews
+from engross.client.sources import Unstored
 from engross.documents import content
+from engross.documents.authoring.findings import findings_of
+from engross.runtime import template_runs
 from engross.schemas import data as contract_data
-from engross.schemas.templates import Version
+from engross.schemas.errors import InvalidTemplate, LimitExceeded
+from engross.schemas.templates import MAX_WORD_BYTES, Commit, Diff, Draft, Report, Version
+
+T = TypeVar("T")
 
 WATERMARK = "PREVIEW"
 
@@ -20,46 +31,121 @@ class Templates:
         self._context = context
         self._school = context.school
         self._renderer = context.services.renderer
+        self.previews = Previews(context)
 
-    async def store(self, folder: Path, note: str = "") -> Version:
-        """Check a folder and make it a version, without Temporal."""
-        files = await asyncio.to_thread(content.read_folder, folder)
-        name, _ = await self._renderer.children.run(in_child.check, files)
-        await self._context.stored(lambda stores: stores.schools.require(self._school))
-        manifest = await self._context.stored(lambda stores: stores.versions.stage(files))
+    async def commit(self, source: Unstored, note: str = "") -> Version:
+        """Make an immutable version, and start its preview. The same content again is the same version."""
+        staged = await self._stage(source, note)
+        if isinstance(staged, Version):
+            return staged
+        return await template_runs.commit(await self._context.temporal(), staged)
+
+    async def store(self, source: Unstored, note: str = "") -> Version:
+        """`commit` without Temporal. The sweep starts the preview."""
+        staged = await self._stage(source, note)
+        if isinstance(staged, Version):
+            return staged
         return await self._context.stored(
-            lambda stores: stores.versions.commit(self._context.caller, name, manifest, note)
+            lambda stores: stores.versions.commit(staged.caller, staged.name, staged.manifest, staged.note)
         )
 
-    async def resolve(self, reference: str) -> Version:
-        await self._context.stored(lambda stores: stores.schools.require(self._school))
-        return await self._context.stored(lambda stores: stores.versions.resolve(self._school, reference))
+    async def approve(self, reference: str) -> Version:
+        """Approve another's version. A bare name is enough where it can mean only one."""
+        version = (await self._proposed(reference)).version
+        return await self._context.stored(
+            lambda stores: stores.versions.approve(self._context.caller, version)
+        )
 
     async def publish(self, reference: str) -> Version:
-        """Make `name@version` the version that its name means. A bare built-in name means this release's."""
-        if reference in content.builtin_names():
-            await self._context.stored(lambda stores: stores.schools.require(self._school))
-            version = await self._context.stored(
-                lambda stores: stores.versions.commit_builtin(self._school, reference)
-            )
-        else:
-            version = await self.resolve(reference)
+        """Make a version the one that its name means, if every sample renders without a fault."""
+        version = await self._proposed(reference)
+        await self._in_child(authoring.prove_samples, await self._for_child(version.reference))
         return await self._context.stored(
             lambda stores: stores.versions.publish(self._context.caller, version.version)
         )
 
-    async def preview(self, template: str | Path, data: Mapping[str, object] | bytes) -> bytes:
+    async def rollback(self, name: str) -> Version:
+        """Return to the version published before. Doing it again goes further back."""
+        await self._require_school()
+        return await self._context.stored(
+            lambda stores: stores.versions.roll_back(self._context.caller, name)
+        )
+
+    async def resolve(self, reference: str) -> Version:
+        """The version that a contract would get."""
+        await self._require_school()
+        return await self._context.stored(lambda stores: stores.versions.resolve(self._school, reference))
+
+    async def list(self, name: str | None = None) -> builtins.list[Version]:
+        """By name, newest first. A built-in template is among them once the school has used it."""
+        await self._require_school()
+        return await self._context.stored(lambda stores: stores.versions.all(self._school, name))
+
+    def builtin_names(self) -> builtins.list[str]:
+        return content.builtin_names()
+
+    async def files(self, template: str | Unstored) -> dict[str, bytes]:
+        """The whole content, pinned fonts included. Committing it gives the same version."""
+        return await sources.files_of(self._context, template)
+
+    async def samples(self, template: str | Unstored) -> dict[str, bytes]:
+        files = await self.files(template)
+        return {name: files[path] for path in sorted(files) if (name := content.sample_name(path))}
+
+    async def new(self, name: str, template: str | Unstored = "enrolment") -> dict[str, bytes]:
+        """The files of a template that starts as a copy of another."""
+        return await self._in_child(authoring.renamed, await self._for_child(template), name)
+
+    async def from_word(self, docx: bytes, name: str) -> Draft:
+        if len(docx) > MAX_WORD_BYTES:
+            raise LimitExceeded(f"The Word file is over {MAX_WORD_BYTES >> 20} MiB. Compress its pictures.")
+        return await self._in_child(authoring.from_word, docx, name)
+
+    async def check(self, template: str | Unstored, *, stretch: bool = True) -> Report:
+        """Mistakes by file and line. `stretch` also tries the extremes that the schema allows."""
+        try:
+            return await self._in_child(authoring.check, await self._for_child(template), stretch)
+        except (InvalidTemplate, LimitExceeded) as error:
+            return Report(findings=findings_of(error))
+
+    async def diff(self, old: str | Unstored, new: str | Unstored, *, pictures: bool = True) -> Diff:
+        sides = await self._for_child(old), await self._for_child(new)
+        return await self._in_child(authoring.compare, *sides, pictures)
+
+    async def preview(self, template: str | Unstored, data: Mapping[str, object] | bytes) -> bytes:
         """An unsigned, watermarked PDF that has passed the same checks as a contract. Stores nothing."""
         raw = await asyncio.to_thread(lambda: contract_data.serialize(contract_data.read(data)))
-        pdf = (await self._renderer.render(await self._source(template), raw, WATERMARK)).pdf
+        source = await sources.source_of(self._context, template)
+        pdf = (await self._renderer.render(source, raw, WATERMARK)).pdf
         await self._renderer.measure(pdf)
         return pdf
 
-    async def _source(self, template: str | Path) -> Source:
-        if isinstance(template, str) and not self._context.services.has_records:
-            template = content.builtin_folder(template) or template
-        if isinstance(template, Path):
-            files = await asyncio.to_thread(content.read_folder, template)
-            return Source(content.version_of(content.digests_of(files)), lambda: files)
-        version = (await self.resolve(template)).version
-        return Source(version, partial(self._context.services.stores().versions.files, self._school, version))
+    async def pictures(self, pdf: bytes) -> builtins.list[bytes]:
+        """A PNG of each page, up to 50."""
+        return await self._in_child(authoring.page_pictures, pdf)
+
+    async def _stage(self, source: Unstored, note: str) -> Commit | Version:
+        """Check and store the files, unless they are a version already."""
+        files = await sources.read(self._context, source)
+        version = await asyncio.to_thread(sources.version_of, files)
+        if self._context.services.has_records and (
+            known := await self._context.stored(lambda stores: stores.versions.get(self._school, version))
+        ):
+            return known
+        name = await self._in_child(in_child.check, content.without_builtin_fonts(files))
+        await self._require_school()
+        manifest = await self._context.stored(lambda stores: stores.versions.stage(files))
+        return Commit.of({"caller": self._context.caller, "name": name, "manifest": manifest, "note": note})
+
+    async def _proposed(self, reference: str) -> Version:
+        await self._require_school()
+        return await self._context.stored(lambda stores: stores.versions.proposed(self._school, reference))
+
+    async def _require_school(self) -> None:
+        await self._context.stored(lambda stores: stores.schools.require(self._school))
+
+    async def _for_child(self, template: str | Unstored) -> dict[str, bytes]:
+        return content.without_builtin_fonts(await self.files(template))
+
+    async def _in_child(self, function: Callable[..., T], *arguments: Any) -> T:
+        return (await self._renderer.children.run(function, *arguments)).value

@@ -35,27 +35,48 @@ def read_folder(folder: str | os.PathLike[str]) -> dict[str, bytes]:
     root = Path(folder)
     if not root.is_dir():
         raise NotFound(f"{root} is not a folder. Name the folder that holds {MANIFEST}.")
-    files: dict[str, bytes] = {}
-    size = 0
     try:
         if MANIFEST not in (path.name for path in root.iterdir()):
             raise InvalidTemplate(f"{root} has no {MANIFEST}. Name the folder that holds it.")
+        paths = {}
         for name, path in _content_of(root.resolve()):
-            size += path.stat().st_size
-            if size > MAX_BYTES or len(files) == MAX_FILES:
-                raise LimitExceeded(
-                    f"{root} holds more than {MAX_FILES} files or {MAX_BYTES >> 20} MiB. "
-                    "Remove the fonts and images that the template does not use."
-                )
-            files[name] = _as_committed(name, path.read_bytes())
+            paths[name] = path
+            _check_limits(len(paths), 0)
+        _check_limits(len(paths), sum(path.stat().st_size for path in paths.values()))
+        return from_files({name: path.read_bytes() for name, path in paths.items()})
     except OSError as error:
         raise InvalidTemplate(f"{error.filename} cannot be read: {error.strerror}.") from None
-    return with_builtin_fonts(files)
+
+
+def from_files(given: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The whole content of the version that a folder of these files would hold."""
+    names = {_checked(name): name for name in given if not _is_dropping_at(name)}
+    files = {name: given[written] for name, written in names.items() if _is_content(name)}
+    if MANIFEST not in files:
+        raise InvalidTemplate(f"The template has no {MANIFEST}. Add it.")
+    files = with_builtin_fonts(files)
+    _check_limits(len(files), sum(map(len, files.values())))
+    folders = {str(folder) for name in files for folder in PurePosixPath(name).parents}
+    for name in folders & files.keys():
+        raise InvalidTemplate(f"{name} is both a file and a folder. Rename one.")
+    manifest = files[MANIFEST].lower()
+    return {
+        name: content if _is_pinned(name, content, manifest) else _as_committed(name, content)
+        for name, content in files.items()
+    }
 
 
 def with_builtin_fonts(files: Mapping[str, bytes]) -> dict[str, bytes]:
     """Pin this release's fonts, unless the files already pin those of some release."""
     return dict(files) if BUILTIN_FONT_ORDER in files else {**_builtin_fonts(), **files}
+
+
+def without_builtin_fonts(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The least that `with_builtin_fonts` makes the same files of."""
+    fonts = _builtin_fonts()
+    if any(files.get(name) != content for name, content in fonts.items()):
+        return dict(files)
+    return {name: content for name, content in files.items() if name not in fonts}
 
 
 def digests_of(files: Mapping[str, bytes]) -> dict[str, str]:
@@ -100,9 +121,23 @@ def _content_of(root: Path) -> Iterator[tuple[str, Path]]:
                 raise InvalidTemplate(
                     f"{name} is not a file inside the template's folder. Replace the link with a copy."
                 )
-            if not name.isprintable() or "\\" in name:
-                raise InvalidTemplate(f"{name!a} has a backslash or a control character. Rename it.")
             yield name, path
+
+
+def _checked(name: str) -> str:
+    if not name.isprintable() or "\\" in name:
+        raise InvalidTemplate(f"{name!a} has a backslash or a control character. Rename it.")
+    if any(part in ("", ".", "..") or len(part.encode()) > 255 for part in name.split("/")):
+        raise InvalidTemplate(f"{name[:300]!r} is no path inside a folder. Write it as images/logo.png is.")
+    return unicodedata.normalize("NFC", name)
+
+
+def _check_limits(count: int, size: int) -> None:
+    if count > MAX_FILES or size > MAX_BYTES:
+        raise LimitExceeded(
+            f"The template holds more than {MAX_FILES} files or {MAX_BYTES >> 20} MiB. "
+            "Remove the fonts and images that it does not use."
+        )
 
 
 def _raise(error: OSError) -> None:
@@ -111,6 +146,11 @@ def _raise(error: OSError) -> None:
 
 def _is_dropping(name: str) -> bool:
     return any(PurePosixPath(name.lower()).match(pattern) for pattern in _DROPPINGS + _SYSTEM_FILES)
+
+
+def _is_dropping_at(path: str) -> bool:
+    parts = path.split("/")
+    return not {"", ".", ".."} & set(parts) and any(map(_is_dropping, parts))
 
 
 def _is_content(name: str) -> bool:
@@ -122,6 +162,12 @@ def _is_content(name: str) -> bool:
         or path.parts[0] in ("fonts", "images")
         or path.suffix.lower() in _ASSET_SUFFIXES
     )
+
+
+def _is_pinned(name: str, content: bytes, manifest: bytes) -> bool:
+    """A remote asset must keep the very bytes whose digest template.toml gives."""
+    is_text = PurePosixPath(name).suffix.lower() in _TEXT_SUFFIXES
+    return is_text and digest_of(content).removeprefix("sha256:").encode() in manifest
 
 
 def _as_committed(name: str, content: bytes) -> bytes:

@@ -3,7 +3,7 @@
 import json
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property, reduce
 from itertools import islice
@@ -50,11 +50,11 @@ class DataSchema:
                 f"{SCHEMA} is not a usable JSON Schema. Correct it, and keep every $ref inside the file.",
                 [(field_path(error.instance_path), error.message)],
             ) from None
-        self._shape = _Shapes(self.schema).of([(self.schema, True)])
+        self.shape = _Shapes(self.schema).of([(self.schema, True)])
 
     def apply(self, data: Data) -> Data:
         """Data in normal form as the template sees it, or every way in which it fails the schema."""
-        prepared: Data = self._shape.prepare(data)
+        prepared: Data = self.shape.prepare(data)
         if self._validator.is_valid(prepared):
             return prepared
         found = (p for error in self._validator.iter_errors(prepared) for p in problems_of(error))
@@ -64,6 +64,13 @@ class DataSchema:
             f"The data does not fit the template's schema. Correct {which} and try again:",
             list(dict.fromkeys(problems[:MAX_PROBLEMS])),
         )
+
+    def rules_at(self, path: Sequence[str | int]) -> list[tuple[Any, bool]]:
+        """Each subschema for a place in the data, and whether it certainly applies."""
+        shape = self.shape
+        for step in path:
+            shape = shape.field(step) if isinstance(step, str) else shape.items[1]
+        return shape.parts
 
 
 def _is_gstin(text: str) -> bool:
@@ -80,16 +87,16 @@ class _Shapes:
 
     def __init__(self, root: Data) -> None:
         self._root = root
-        self._known: dict[tuple[tuple[int, bool], ...], _Shape] = {}
+        self._known: dict[tuple[tuple[int, bool], ...], Shape] = {}
 
-    def of(self, parts: list[_Part]) -> "_Shape":
+    def of(self, parts: list[_Part]) -> "Shape":
         found: dict[tuple[int, bool], _Part] = {}
         pending = list(parts)
         for schema, certain in pending:
             if isinstance(schema, dict) and (id(schema), certain) not in found:
                 found[id(schema), certain] = (schema, certain)
                 pending += [(inner, certain and always) for inner, always in self._applied_by(schema)]
-        return self._known.setdefault(tuple(found), _Shape(self, list(found.values())))
+        return self._known.setdefault(tuple(found), Shape(self, list(found.values())))
 
     def _applied_by(self, schema: Data) -> Iterator[_Part]:
         if reference := schema.get("$ref"):
@@ -110,13 +117,15 @@ class _Shapes:
             return None  # The pointer is relative to a nested $id. Validation still follows it.
 
 
-class _Shape:
-    """What the schema says of one place in the data, as far as defaults and numbers go."""
+class Shape:
+    """What the schema says of one place in the data, with every `$ref` followed."""
 
     def __init__(self, shapes: _Shapes, parts: list[_Part]) -> None:
-        self._shapes, self._parts = shapes, parts
+        self._shapes, self.parts = shapes, parts
         declared = [schema.get("type", ()) for schema, _ in parts]
-        types = {name for names in declared for name in ([names] if isinstance(names, str) else names)}
+        self.types = types = {
+            name for names in declared for name in ([names] if isinstance(names, str) else names)
+        }
         self._is_number = "string" not in types and bool(types & {"number", "integer"})
         self._is_plain = not parts or types == {"string"} or types == {"boolean"}
 
@@ -124,18 +133,22 @@ class _Shape:
         if type(value) is dict:
             return self._prepare_object(value)
         if type(value) is list:
-            leading, rest = self._items
+            leading, rest = self.items
             prepared = [shape.prepare(item) for shape, item in zip(leading, value, strict=False)]
             return prepared + [rest.prepare(item) for item in value[len(leading) :]]
         if type(value) is str and self._is_number and (number := number_in(value)) is not None:
             return number
         return value
 
+    def field(self, name: str) -> "Shape":
+        """Has no parts if the schema says nothing of the field."""
+        return self.properties.get(name) or self._undeclared(name)
+
     def _prepare_object(self, fields: Data) -> Data:
         prepared = {**fields}
-        if not self._defaults.keys() <= fields.keys():
-            prepared = dict(sorted({**self._defaults, **fields}.items()))
-        properties = self._properties
+        if not self.defaults.keys() <= fields.keys():
+            prepared = dict(sorted({**self.defaults, **fields}.items()))
+        properties = self.properties
         for name, value in prepared.items():
             shape = properties.get(name) or self._undeclared(name)
             if not shape._is_plain and type(value) is not Decimal:
@@ -143,42 +156,42 @@ class _Shape:
         return prepared
 
     @cached_property
-    def _properties(self) -> "dict[str, _Shape]":
-        names = {name: None for schema, _ in self._parts for name in schema.get("properties", ())}
+    def properties(self) -> "dict[str, Shape]":
+        names = {name: None for schema, _ in self.parts for name in schema.get("properties", ())}
         return {
-            name: self._shapes.of([(s.get("properties", {}).get(name), sure) for s, sure in self._parts])
+            name: self._shapes.of([(s.get("properties", {}).get(name), sure) for s, sure in self.parts])
             for name in names
         }
 
-    def _undeclared(self, name: str) -> "_Shape":
-        return next((shape for pattern, shape in self._patterns if pattern.is_valid(name)), self._additional)
+    def _undeclared(self, name: str) -> "Shape":
+        return next((shape for pattern, shape in self._patterns if pattern.is_valid(name)), self.additional)
 
     @cached_property
-    def _patterns(self) -> "list[tuple[jsonschema_rs.Validator, _Shape]]":
+    def _patterns(self) -> "list[tuple[jsonschema_rs.Validator, Shape]]":
         return [
             (jsonschema_rs.validator_for({"pattern": pattern}), self._shapes.of([(inner, certain)]))
-            for schema, certain in self._parts
+            for schema, certain in self.parts
             for pattern, inner in schema.get("patternProperties", {}).items()
         ]
 
     @cached_property
-    def _additional(self) -> "_Shape":
-        return self._shapes.of([(s.get("additionalProperties"), sure) for s, sure in self._parts])
+    def additional(self) -> "Shape":
+        return self._shapes.of([(s.get("additionalProperties"), sure) for s, sure in self.parts])
 
     @cached_property
-    def _items(self) -> "tuple[list[_Shape], _Shape]":
+    def items(self) -> "tuple[list[Shape], Shape]":
         leading = next(
-            ([(item, sure) for item in s["prefixItems"]] for s, sure in self._parts if "prefixItems" in s), []
+            ([(item, sure) for item in s["prefixItems"]] for s, sure in self.parts if "prefixItems" in s), []
         )
-        rest = self._shapes.of([(schema.get("items"), certain) for schema, certain in self._parts])
+        rest = self._shapes.of([(schema.get("items"), certain) for schema, certain in self.parts])
         return [self._shapes.of([part]) for part in leading], rest
 
     @cached_property
-    def _defaults(self) -> Data:
+    def defaults(self) -> Data:
         """The nearest default wins: one beside a `$ref` comes before its target's."""
         return {
             name: schema["default"]
-            for name, shape in self._properties.items()
-            for schema, certain in reversed(shape._parts)
+            for name, shape in self.properties.items()
+            for schema, certain in reversed(shape.parts)
             if certain and "default" in schema
         }

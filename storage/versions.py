@@ -1,9 +1,9 @@
-"""Template versions: committing, approving and publishing them, and finding what a name means."""
+"""Template versions: committing, approving and publishing them."""
 
-import re
+import unicodedata
 from collections.abc import Mapping
-from functools import cache
 
+from sqlalchemy import Text, cast
 from sqlmodel import Session, col, select
 
 from engross.documents import content
@@ -11,7 +11,7 @@ from engross.schemas.digests import digest_of, short
 from engross.schemas.errors import ContentLost, NotAllowed, NotFound
 from engross.schemas.requests import Caller
 from engross.schemas.templates import Version
-from engross.storage import audit
+from engross.storage import audit, references
 from engross.storage.database import Database, add_if_absent
 from engross.storage.schools import settings_of
 from engross.storage.tables import ApprovalRow, FileRow, PublicationRow, VersionRow
@@ -30,51 +30,57 @@ class Versions:
         manifest = content.digests_of(files)
         by_digest = {digest: files[path] for path, digest in manifest.items()}
         with self._database.write() as session:
-            known = session.exec(select(FileRow.digest).where(col(FileRow.digest).in_(by_digest))).all()
-            for digest in sorted(by_digest.keys() - set(known)):
+            for digest in sorted(by_digest.keys() - _staged(session, set(by_digest))):
                 add_if_absent(session, FileRow(digest=digest, content=by_digest[digest]))
         return manifest
 
     def commit(self, caller: Caller, name: str, manifest: Manifest, note: str = "") -> Version:
-        """Make staged files a version. The same content again is the same version."""
-        school, version = caller.school, content.version_of(manifest)
-        row = VersionRow(
-            school=school, version=version, name=name, manifest=manifest, author=caller.actor, note=note
-        )
-        with self._database.write() as session:
-            if add_if_absent(session, row):
-                _audit(session, caller, "committed", row, note=note)
-            return _describe(session, session.get_one(VersionRow, (school, version)))
+        """Make staged files a version. The same content again is the same version, with its first author."""
+        _require_person(caller)
+        return self._commit(caller, name, manifest, note)
 
     def commit_builtin(self, school: str, name: str) -> Version:
         """Make this release's built-in template a version of the school's."""
-        files, version = _builtin(name)
+        files, version = references.builtin(name)
+        return self.get(school, version) or self._commit(
+            Caller(school=school, actor=audit.SERVICE), name, self.stage(files), "built in"
+        )
+
+    def get(self, school: str, version: str) -> Version | None:
         with self._database.read() as session:
-            if row := session.get(VersionRow, (school, version)):
-                return _describe(session, row)
-        return self.commit(Caller(school=school, actor=audit.SERVICE), name, self.stage(files), "built in")
+            row = session.get(VersionRow, (school, version))
+            return _describe(session, row) if row else None
 
     def resolve(self, school: str, reference: str) -> Version:
-        """What `name` or `name@version` means now. A version can be shortened to 8 digits."""
-        name, at, version = reference.partition("@")
+        """What `name` or `name@version` means to a contract now."""
         with self._database.read() as session:
-            if at:
-                return _describe(session, _find(session, school, name, version))
-            if published := _published(session, school, name):
-                return _describe(session, session.get_one(VersionRow, (school, published.version)))
-            own = select(VersionRow.version).where(VersionRow.school == school, VersionRow.name == name)
-            has_own = session.exec(own.where(VersionRow.author != audit.SERVICE).limit(1)).first()
-        if name in content.builtin_names() and not has_own and not self._production:
-            return self.commit_builtin(school, name)
-        if has_own or name in content.builtin_names():
-            raise NotFound(
-                f"School {school} has not published the template {name!r}. "
-                f"Publish it with `engross template publish`, or name a version as {name}@VERSION."
-            )
+            if row := references.named(session, school, reference):
+                return _describe(session, row)
+            is_builtin = references.means_builtin(session, school, reference)
+        if is_builtin and not self._production:
+            return self.commit_builtin(school, reference)
         raise NotFound(
-            f"School {school} has no template {name!r}. See `engross template list`, "
-            f"give a template's folder, or use a built-in one: {', '.join(content.builtin_names())}."
+            f"School {school} has not published the template {reference!r}. "
+            f"Publish it with `engross template publish`, or name a version as {reference}@VERSION."
         )
+
+    def look_up(self, school: str, reference: str) -> Version | None:
+        """What a reference means to a reader, who may see an only draft. None is this release's built-in."""
+        with self._database.read() as session:
+            if row := references.named(session, school, reference):
+                return _describe(session, row)
+            if references.means_builtin(session, school, reference):
+                return None
+            return _describe(session, references.next_up(session, school, reference))
+
+    def proposed(self, school: str, reference: str) -> Version:
+        """What a reference means to someone who approves or publishes it."""
+        with self._database.read() as session:
+            if row := "@" in reference and references.named(session, school, reference):
+                return _describe(session, row)
+            if not references.means_builtin(session, school, reference):
+                return _describe(session, references.next_up(session, school, reference))
+        return self.commit_builtin(school, reference)
 
     def all(self, school: str, name: str | None = None) -> list[Version]:
         """By name, newest first."""
@@ -96,10 +102,20 @@ class Versions:
             raise ContentLost(f"Template version {short(version)} was altered. Restore the database.")
         return {path: stored[digest] for path, digest in wanted.items()}
 
+    def held(self, school: str, digest: str) -> bytes | None:
+        """A file of any of the school's versions. Knowing a digest gives no right to another school's."""
+        listed = cast(VersionRow.manifest, Text).contains(f': "{digest}"')
+        users = select(VersionRow.version).where(VersionRow.school == school, listed)
+        with self._database.read() as session:
+            return session.exec(
+                select(FileRow.content).where(FileRow.digest == digest, users.exists())
+            ).first()
+
     def approve(self, caller: Caller, version: str) -> Version:
+        _require_person(caller)
         with self._database.write() as session:
             row = session.get_one(VersionRow, (caller.school, version))
-            if row.author.casefold() == caller.actor.casefold():
+            if _person(row.author) == _person(caller.actor):
                 raise NotAllowed(f"{row.author} wrote this version, so someone else must approve it.")
             if add_if_absent(
                 session, ApprovalRow(school=caller.school, version=version, approver=caller.actor)
@@ -111,7 +127,7 @@ class Versions:
         with self._database.write() as session:
             audit.lock_school(session, caller.school)
             row = session.get_one(VersionRow, (caller.school, version))
-            current = _published(session, caller.school, row.name)
+            current = references.publication(session, caller.school, row.name)
             if current is None or current.version != version:
                 number = current.number if current else None
                 _add_publication(session, caller, "published", row, after=number, rolls_back_to=number)
@@ -121,13 +137,25 @@ class Versions:
         """Return to the version published before. Doing it again goes further back."""
         with self._database.write() as session:
             audit.lock_school(session, caller.school)
-            current = _published(session, caller.school, name)
+            current = references.publication(session, caller.school, name)
             if current is None or current.rolls_back_to is None:
                 raise NotAllowed(f"The template {name!r} has no earlier published version to return to.")
             earlier = session.get_one(PublicationRow, (caller.school, name, current.rolls_back_to))
             row = session.get_one(VersionRow, (caller.school, earlier.version))
             _add_publication(session, caller, "rolled_back", row, current.number, earlier.rolls_back_to)
             return _describe(session, row)
+
+    def _commit(self, caller: Caller, name: str, manifest: Manifest, note: str) -> Version:
+        school, version, digests = caller.school, content.version_of(manifest), set(manifest.values())
+        row = VersionRow(
+            school=school, version=version, name=name, manifest=manifest, author=caller.actor, note=note
+        )
+        with self._database.write() as session:
+            if content.MANIFEST not in manifest or _staged(session, digests) != digests:
+                raise NotFound("The version's files are not stored. Commit it with the typed client.")
+            if add_if_absent(session, row):
+                _audit(session, caller, "committed", row, note=note)
+            return _describe(session, session.get_one(VersionRow, (school, version)))
 
 
 def require_approval(session: Session, school: str, name: str, version: str) -> None:
@@ -139,31 +167,21 @@ def require_approval(session: Session, school: str, name: str, version: str) -> 
         )
 
 
-@cache
-def _builtin(name: str) -> tuple[dict[str, bytes], str]:
-    folder = content.builtin_folder(name)
-    if folder is None:
-        raise NotFound(f"There is no built-in template {name!r}: try {', '.join(content.builtin_names())}.")
-    files = content.read_folder(folder)
-    return files, content.version_of(content.digests_of(files))
-
-
-def _find(session: Session, school: str, name: str, version: str) -> VersionRow:
-    digits = version.lower().removeprefix("sha256:")
-    named = select(VersionRow).where(VersionRow.school == school, VersionRow.name == name)
-    matching = named.where(col(VersionRow.version).startswith(f"sha256:{digits}"))
-    rows = session.exec(matching.limit(2)).all() if re.fullmatch("[0-9a-f]{8,64}", digits) else []
-    if len(rows) != 1:
-        raise NotFound(
-            f"School {school} has no single version {version!r} of the template {name!r}. "
-            "Give at least 8 digits of one that `engross template list` shows."
+def _require_person(caller: Caller) -> None:
+    """Anyone may approve what the service wrote, so nobody may write in its name."""
+    if _person(caller.actor) == audit.SERVICE:
+        raise NotAllowed(
+            f"The name {audit.SERVICE} is the service's own. Give yours with --author, --by or ENGROSS_ACTOR."
         )
-    return rows[0]
 
 
-def _published(session: Session, school: str, name: str) -> PublicationRow | None:
-    query = select(PublicationRow).where(PublicationRow.school == school, PublicationRow.name == name)
-    return session.exec(query.order_by(col(PublicationRow.number).desc()).limit(1)).first()
+def _person(actor: str) -> str:
+    """The same for every way of typing one name."""
+    return "".join(unicodedata.normalize("NFKC", actor).casefold().split())
+
+
+def _staged(session: Session, digests: set[str]) -> set[str]:
+    return set(session.exec(select(FileRow.digest).where(col(FileRow.digest).in_(digests))))
 
 
 def _add_publication(
@@ -191,7 +209,7 @@ def _audit(session: Session, caller: Caller, event: str, row: VersionRow, **deta
 
 def _describe(session: Session, row: VersionRow) -> Version:
     approval = session.get(ApprovalRow, (row.school, row.version))
-    published = _published(session, row.school, row.name)
+    published = references.publication(session, row.school, row.name)
     return Version(
         **row.model_dump(exclude={"manifest"}),
         approved_by=approval.approver if approval else None,

@@ -1,4 +1,4 @@
-"""template.toml: a template's name, language, page, fonts and style."""
+"""template.toml: a template's name, language, page, fonts, style and remote assets."""
 
 import posixpath
 import re
@@ -6,7 +6,7 @@ import tomllib
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from babel import Locale, UnknownLocaleError
 from pydantic import (
@@ -25,6 +25,8 @@ from engross.documents.content import MANIFEST
 from engross.documents.template.dates import time_zone
 from engross.documents.template.faults import invalid, place, suggestion
 from engross.documents.tree import Colour, Look
+from engross.schemas.digests import digest_of
+from engross.schemas.templates import RemoteAsset
 
 _POINTS_PER = {"pt": 1.0, "mm": 72 / 25.4, "cm": 72 / 2.54, "in": 72.0}
 _LENGTH = re.compile(r"([0-9]{1,5}(?:\.[0-9]+)?)\s*(pt|mm|cm|in)", re.IGNORECASE)
@@ -37,6 +39,9 @@ _PAGE_SIZES = {
 }
 _MIN_TEXT_AREA = 72.0
 _MAX_PAGE_SIDE = 14_400.0
+_MAX_REMOTE_ASSETS = 20
+
+M = TypeVar("M", bound=BaseModel)
 
 
 def locale_of(language: str) -> Locale:
@@ -120,6 +125,15 @@ def _font(path: str, info: ValidationInfo) -> str:
     return asset_path(path, info.context or {})
 
 
+def _remote_path(path: str) -> str:
+    if not re.fullmatch(r"(fonts|images)(/\w[\w -]*)+(\.[\w-]+)+", path):
+        raise ValueError('must be a quoted path in images/ or fonts/, such as "images/logo.png"')
+    return unicodedata.normalize("NFC", path)
+
+
+_RemoteAssets = Annotated[
+    dict[Annotated[str, AfterValidator(_remote_path)], RemoteAsset], Field(max_length=_MAX_REMOTE_ASSETS)
+]
 _Colour = Annotated[Colour, PlainValidator(_colour)]
 _Font = Annotated[str, AfterValidator(_font)]
 _TextSize = Annotated[float, PlainValidator(_text_size)]
@@ -189,11 +203,34 @@ class Manifest(_Table):
     page: Page = Page()
     fonts: Fonts = Fonts()
     style: Style = Style()
+    remote: _RemoteAssets = {}
+
+
+class _Remotes(BaseModel):
+    """The part of the manifest that must be read before the files that it names are there."""
+
+    remote: _RemoteAssets = {}
 
 
 def read_manifest(source: str, files: Mapping[str, bytes]) -> Manifest:
+    for path, asset in remote_assets(source).items():
+        fault = None
+        if path not in files:
+            fault = "is not fetched yet; commit the folder, and load what `engross template export` writes"
+        elif digest_of(files[path]) != asset.sha256:
+            fault = "does not have this sha256; correct that, or delete the file to have it fetched"
+        if fault:
+            raise invalid((place(MANIFEST, line_of("remote", source)), f"{path} {fault}"))
+    return _read(Manifest, source, files)
+
+
+def remote_assets(source: str) -> dict[str, RemoteAsset]:
+    return _read(_Remotes, source, {}).remote
+
+
+def _read(model: type[M], source: str, files: Mapping[str, bytes]) -> M:
     try:
-        return Manifest.model_validate(tomllib.loads(source), context=files)
+        return model.model_validate(tomllib.loads(source), context=files)
     except tomllib.TOMLDecodeError as error:
         line = re.search(r"line (\d+)", str(error))
         raise invalid(
@@ -214,11 +251,12 @@ def line_of(key: str, source: str) -> int | None:
 
 
 def _problem(details: ErrorDetails, source: str) -> tuple[str, str]:
-    *tables, key = (part for part in details["loc"] if isinstance(part, str))
+    *tables, key = (part for part in details["loc"] if isinstance(part, str) and part != "[key]")
     fault = details["msg"].removeprefix("Value error, ").replace("Input should", "must")
     if details["type"] == "missing":
-        fault = "is missing; add it at the top of the file"
+        fault = "is missing; add it" + ("" if tables else " at the top of the file")
     elif details["type"] == "extra_forbidden":
         table: Any = Manifest.model_fields[tables[0]].annotation if tables else Manifest
-        fault = f"is not a setting here{suggestion(key, table.model_fields)}"
-    return place(MANIFEST, line_of(key, source)), f"{'.'.join([*tables, key])}: {fault}"
+        fault = f"is not a setting here{suggestion(key, getattr(table, 'model_fields', RemoteAsset.model_fields))}"
+    line = line_of(key, source) or (line_of(tables[0], source) if tables else None)
+    return place(MANIFEST, line), f"{'.'.join([*tables, key])}: {fault}"

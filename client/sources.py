@@ -1,0 +1,94 @@
+"""From a folder, uploaded files or a reference to the whole content of a version. Stores nothing."""
+
+import asyncio
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+from engross.activities import authoring
+from engross.activities.protocols import Source
+from engross.client.context import Context
+from engross.documents import content
+from engross.runtime import outbound
+from engross.schemas.digests import digest_of
+from engross.schemas.errors import InvalidTemplate, NotAllowed
+from engross.schemas.templates import Files, RemoteAsset
+from engross.storage import references
+
+Unstored = Path | Files
+"""A folder, or files in memory. Those may be a stranger's, so they reach no private address."""
+
+MAX_REMOTE_BYTES = 32 * 1024 * 1024
+_FETCH_SECONDS = 60
+
+
+async def source_of(context: Context, template: str | Unstored) -> Source:
+    if not isinstance(template, str):
+        files = await read(context, template)
+        return Source(await asyncio.to_thread(version_of, files), lambda: files)
+    if context.services.has_records:
+        if found := await context.stored(lambda stores: stores.versions.look_up(context.school, template)):
+            versions = context.services.stores().versions
+            return Source(found.version, partial(versions.files, context.school, found.version))
+    elif template not in content.builtin_names():
+        raise references.unknown(context.school, template)
+    files, version = await asyncio.to_thread(references.builtin, template)
+    return Source(version, lambda: files)
+
+
+async def files_of(context: Context, template: str | Unstored) -> dict[str, bytes]:
+    return dict(await asyncio.to_thread((await source_of(context, template)).files))
+
+
+def version_of(files: Files) -> str:
+    return content.version_of(content.digests_of(files))
+
+
+async def read(context: Context, template: Unstored) -> dict[str, bytes]:
+    """With the remote assets that it names and lacks."""
+    if isinstance(template, Mapping):
+        files = await asyncio.to_thread(content.from_files, template)
+    else:
+        files = await asyncio.to_thread(content.read_folder, template)
+    if b"remote" not in files[content.MANIFEST]:
+        return files
+    assets, _ = await context.services.renderer.children.run(authoring.remote_assets, files[content.MANIFEST])
+    for path, asset in assets.items():
+        if path not in files:
+            fetched = await _held(context, asset) or await _fetch(path, asset, isinstance(template, Path))
+            files = await asyncio.to_thread(content.from_files, files | {path: fetched})
+    return files
+
+
+async def _held(context: Context, asset: RemoteAsset) -> bytes | None:
+    if not context.services.has_records:
+        return None
+    return await context.stored(lambda stores: stores.versions.held(context.school, asset.sha256))
+
+
+async def _fetch(path: str, asset: RemoteAsset, allow_private: bool) -> bytes:
+    import aiohttp
+
+    def refusal(fault: str) -> InvalidTemplate:
+        return InvalidTemplate("A remote asset cannot be used:", [(content.MANIFEST, f"{path}: {fault}")])
+
+    fetched = bytearray()
+    try:
+        async with (
+            outbound.session(_FETCH_SECONDS, allow_private=allow_private) as session,
+            session.get(asset.url, raise_for_status=True) as response,
+        ):
+            async for chunk in response.content.iter_any():
+                fetched += chunk
+                if len(fetched) > MAX_REMOTE_BYTES:
+                    raise refusal(f"is larger than {MAX_REMOTE_BYTES >> 20} MiB; use a smaller file")
+    except NotAllowed:
+        raise refusal("its URL leads to a private address; upload the file itself") from None
+    except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+        reason = f"status {error.status}" if isinstance(error, aiohttp.ClientResponseError) else None
+        raise refusal(
+            f"could not be fetched ({reason or type(error).__name__}); check its URL, or add the file itself"
+        ) from None
+    if (found := digest_of(bytes(fetched))) != asset.sha256:
+        raise refusal(f"the file at its URL has {found}, which is not its sha256; check which is right")
+    return bytes(fetched)

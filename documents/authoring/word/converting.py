@@ -1,0 +1,69 @@
+"""A Word file as the files of a template."""
+
+import json
+from zipfile import BadZipFile
+from zlib import error as ZlibError  # noqa: N812
+
+from mammoth import docx
+
+from engross.documents import content
+from engross.documents.authoring.starting import name_from
+from engross.documents.authoring.uses import uses_in
+from engross.documents.authoring.word import fields
+from engross.documents.authoring.word.blocks import Blocks
+from engross.documents.authoring.word.package import Package
+from engross.documents.template import Template
+from engross.documents.template.faults import Mistake
+from engross.schemas.errors import BadInput, InvalidRequest
+from engross.schemas.templates import Draft
+
+_SIGNATURE = '\n{% signature "school" %}For the school{% endsignature %}\n'
+
+
+def convert(word_file: bytes, name: str) -> Draft:
+    try:
+        package = Package(word_file)
+        read = docx.read(package.for_mammoth())
+        blocks = Blocks(read.value)
+    except (BadZipFile, ZlibError, SyntaxError, OSError, LookupError, ValueError, RuntimeError):
+        raise InvalidRequest(
+            "The file is not a Word document that can be read. Save it as .docx, without a password."
+        ) from None
+    remarks = [*package.left_out, *blocks.left_out]
+    remarks += [each.message for each in read.messages if "unlikely to display" not in each.message]
+    body = blocks.markdown
+    if not body.strip():
+        raise InvalidRequest("The Word document has no text. A scan must be typed out first.")
+    if 'signature "school"' not in body:
+        body += _SIGNATURE
+        remarks.append("Signature lines stay text. The school's signature field was added at the end.")
+    try:
+        schema, sample = fields.draft(uses_in(body))
+    except Mistake:  # Reported below, with its line.
+        schema, sample = fields.draft([])
+    texts = {
+        content.MANIFEST: _manifest(name, blocks.title or name, package),
+        content.BODY: body,
+        content.SCHEMA: _json(schema),
+        "samples/example.json": _json(sample),
+    }
+    files = {path: text.encode() for path, text in texts.items()} | blocks.images
+    try:
+        Template(files)
+    except BadInput as error:
+        remarks += [f"To correct in {place}: {fault}" for place, fault in error.problems] or [error.summary]
+    return Draft(files=files, left_out=list(dict.fromkeys(remarks)))
+
+
+def _manifest(name: str, title: str, package: Package) -> str:
+    settings = {"name": name_from(name), "title": " ".join(title.split())[:300], "language": package.language}
+    page = package.page | {"footer": "Page {{ page }} of {{ pages }}"}
+    top, table = (
+        "".join(f"{key} = {_json(value)}" for key, value in part.items()) for part in (settings, page)
+    )
+    return f"{top}\n[page]\n{table}"
+
+
+def _json(value: object) -> str:
+    """For text, this is TOML too."""
+    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
