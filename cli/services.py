@@ -3,25 +3,73 @@
 import asyncio
 import os
 import sys
-from typing import Literal
+from contextlib import AsyncExitStack
+from typing import TYPE_CHECKING, Literal
 
 from cyclopts import App
 
 from engross.cli import text
 from engross.cli.shell import Shell
 
+if TYPE_CHECKING:
+    from socket import socket
+
 commands = App()
+_LOOPBACK, _USUAL_PORT = "127.0.0.1", 8000
 
 
 @commands.command
-async def dev(*, shell: Shell) -> None:
-    """Run the whole embedded stack until Ctrl-C."""
-    connection = shell.engross.context.services.connection
-    await connection.client(usual_ports=True)
-    places: dict[str, object] = {"temporal_address": connection.address, "temporal_ui": connection.ui_url}
-    shell.show(places, text.fields(places))
-    shell.note("Running. Ctrl-C stops it.")
-    await asyncio.Event().wait()
+async def dev(*, port: int | None = None, shell: Shell) -> None:
+    """Run the whole embedded stack, with the console and the HTTP API, until Ctrl-C.
+
+    Parameters
+    ----------
+    port
+        The console's and the API's. Without it 8000, or any other if that is taken.
+    """
+    from engross.runtime.keeper import free_port
+    from engross.web.server import listen, url_of
+
+    services, keys = shell.engross.context.services, shell.engross.keys
+    async with AsyncExitStack() as stack:
+        listener = stack.enter_context(listen(_LOOPBACK, free_port(_USUAL_PORT) if port is None else port))
+        await services.connection.client(usual_ports=True)
+        key = None
+        if not services.settings.production:
+            key = await keys.create("operator", holder="developer")
+            stack.push_async_callback(keys.revoke, key.key_id)
+        places: dict[str, object] = {
+            "url": url_of(listener),
+            "key": key and key.key,
+            "temporal_address": services.connection.address,
+            "temporal_ui": services.connection.ui_url,
+        }
+        shell.show(places, text.fields(places))
+        way_in = "the key above, which lasts until Ctrl-C" if key else "a key from `engross key create`"
+        shell.note(f"\nOpen {places['url']} and sign in with {way_in}.\nThe API is at {places['url']}/docs")
+        await _serve_on(listener, shell)
+
+
+@commands.command
+async def serve(*, port: int = _USUAL_PORT, host: str = _LOOPBACK, shell: Shell) -> None:
+    """Serve the HTTP API and the console until SIGTERM or Ctrl-C. Keys come from `engross key create`.
+
+    Parameters
+    ----------
+    port
+        0 takes any free one.
+    host
+        The address to listen on. Beyond loopback, put a proxy that speaks TLS in front.
+    """
+    from engross.web.server import listen, url_of
+
+    services = shell.engross.context.services
+    with listen(host, port) as listener:
+        await asyncio.to_thread(services.stores)
+        if services.settings.temporal_address is None:
+            await services.connection.client()  # The embedded stack. A cluster may be down for now.
+        shell.show({"url": url_of(listener)}, f"Serving {url_of(listener)}")
+        await _serve_on(listener, shell)
 
 
 @commands.command
@@ -35,3 +83,10 @@ async def worker(*, queue: Literal["contracts", "previews"] | None = None, shell
     """
     options = [*(["--queue", queue] if queue else []), *(["--json"] if shell.as_json else [])]
     os.execv(sys.executable, [sys.executable, "-P", "-m", "engross.worker", *options])
+
+
+async def _serve_on(listener: "socket", shell: Shell) -> None:
+    from engross.web.app import create_app
+    from engross.web.server import serve_until_signalled
+
+    await serve_until_signalled(create_app(shell.engross), listener)

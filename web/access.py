@@ -1,0 +1,102 @@
+"""Who is asking. Every route reaches the client through a `Visitor`, which is bound to one school."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Header, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from token_bucket import Limiter, MemoryStorage
+
+from engross.client import Engross
+from engross.schemas.access import AccessKey, Permission
+from engross.schemas.errors import InvalidRequest, TooManyRequests, Unauthenticated
+from engross.web.dispatch import Dispatcher
+from engross.web.limits import Gate, Rates
+
+
+@dataclass(frozen=True)
+class Visitor:
+    key: AccessKey
+    engross: Engross
+    """Acts for one school, as the key's holder."""
+
+    @property
+    def school(self) -> str:
+        return self.engross.context.school
+
+    async def template_names(self) -> list[str]:
+        """Those that the school has published, and the built-in ones."""
+        templates = self.engross.templates
+        published = {version.name for version in await templates.list() if version.published}
+        return sorted(published) + [name for name in templates.builtin_names() if name not in published]
+
+
+class Door:
+    """What the requests of one server process share."""
+
+    def __init__(self, engross: Engross, rates: Rates) -> None:
+        self.keys, self.schools = engross.keys, engross.schools
+        self.rates = rates
+        self.dispatcher = Dispatcher(engross)
+        self.heavy = Gate("previews, uploads or checks", rates.heavy_per_school, rates.heavy_in_all)
+        self._engross = engross
+        self._limiter = Limiter(rates.per_second, rates.burst, MemoryStorage())
+
+    def let_in(self, request: Request, key: AccessKey, school: str) -> Visitor:
+        request.state.key_id = key.key_id
+        if not self._limiter.consume(key.key_id):
+            raise TooManyRequests(f"A key may make {self.rates.per_second:g} requests a second. Slow down.")
+        key.require_school(school)
+        request.state.visitor = visitor = Visitor(key, self._engross.acting(school, key.holder))
+        return visitor
+
+
+def door_of(request: Request) -> Door:
+    door: Door = request.app.state.door
+    return door
+
+
+async def heavy(request: Request) -> AsyncIterator[None]:
+    """Hold a place for work on a document. Name it after the visitor, and before the body is read."""
+    with door_of(request).heavy.passing(request.state.visitor.school):
+        yield
+
+
+Heavy = Annotated[None, Depends(heavy)]
+
+_bearer = HTTPBearer(scheme_name="key", description="From `engross key create`.", auto_error=False)
+
+
+async def _bearer_visitor(
+    request: Request,
+    credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
+    school: Annotated[
+        str | None, Header(alias="Engross-School", description="With a platform key: the school to act for.")
+    ] = None,
+) -> Visitor:
+    if credentials is None:
+        raise Unauthenticated("Send `Authorization: Bearer KEY`. `engross key create` makes a key.")
+    door = door_of(request)
+    key = await door.keys.authenticate(credentials.credentials)
+    if not (school := school or key.school):
+        raise InvalidRequest("Name the school.", [("Engross-School", "a platform key needs this header")])
+    return door.let_in(request, key, school)
+
+
+@dataclass(frozen=True)
+class Needs:
+    """A dependency that gives the visitor whose bearer key has the permission."""
+
+    permission: Permission
+
+    async def __call__(self, visitor: Annotated[Visitor, Depends(_bearer_visitor)]) -> Visitor:
+        visitor.key.require(self.permission)
+        return visitor
+
+
+Viewer = Annotated[Visitor, Depends(Needs("view"))]
+Issuer = Annotated[Visitor, Depends(Needs("issue"))]
+Author = Annotated[Visitor, Depends(Needs("write"))]
+Approver = Annotated[Visitor, Depends(Needs("release"))]
+Operator = Annotated[Visitor, Depends(Needs("operate"))]

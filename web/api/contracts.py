@@ -1,0 +1,162 @@
+"""Contracts over HTTP."""
+
+import asyncio
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Path, Query, Request, Response
+from pydantic import AwareDatetime, BeforeValidator, Field
+
+from engross.schemas import base
+from engross.schemas.errors import Forbidden, Unavailable
+from engross.schemas.jobs import Job, JobFilter, Status
+from engross.schemas.proof import Story
+from engross.schemas.requests import Key
+from engross.web import files, limits
+from engross.web.access import Heavy, Issuer, Operator, Visitor, door_of
+from engross.web.api import examples
+from engross.web.api.paging import Cursor, Limit, Page
+from engross.web.bodies import documented, read_json
+
+router = APIRouter(prefix="/contracts", tags=["Contracts"])
+
+JobId = Annotated[str, Path(description="A job's id, or its key if that has no slash.")]
+IdempotencyKey = Annotated[
+    Key,
+    # Headers arrive as Latin-1, and the same key must name the same job here as on the command line.
+    BeforeValidator(lambda text: text.encode("latin-1").decode()),
+    Header(alias="Idempotency-Key", description="At most 200 bytes. It is public: use no personal data."),
+]
+
+
+class Document(base.Request):
+    template: str = Field(description="A name, or `name@version`.")
+    version: str | None = Field(None, description="Without it, the version that is published now.")
+    data: dict[str, Any] = Field(description="Numbers are read as exact decimals.")
+
+
+class NewContract(Document):
+    supersedes: str | None = Field(None, description="The key or id of a signed contract that this corrects.")
+
+
+class Replay(base.Request):
+    to_version: base.Line | None = Field(None, description="Another version of the template, or `published`.")
+
+
+class Voiding(base.Request):
+    reason: str = Field(description="Goes into the audit trail.")
+
+
+@router.post(
+    "",
+    status_code=202,
+    openapi_extra=documented(NewContract, examples.CONTRACT),
+    responses={202: examples.answer(examples.JOB, "The job. `Location` is its address.")},
+)
+async def issue_a_contract(visitor: Issuer, key: IdempotencyKey, request: Request, response: Response) -> Job:
+    """Validates and records the job, which then gets done even if Temporal is down now.
+
+    The same request again gives the same job. Another request under the key gives 409 `KeyConflict`,
+    unless the first job failed or was cancelled.
+    """
+    body = await read_json(request, NewContract, limits.CONTRACT_BYTES)
+    job = await visitor.engross.contracts.admit(
+        body.template, body.data, key=key, version=body.version, supersedes=body.supersedes
+    )
+    door_of(request).dispatcher.add(job)
+    response.headers["Location"] = f"/v1/contracts/{job.job_id}"
+    return job
+
+
+@router.get("")
+async def list_contracts(
+    visitor: Issuer,
+    status: Status | None = None,
+    template: Annotated[str | None, Query(description="A name, or `name@version`.")] = None,
+    error: Annotated[str | None, Query(description="An error code.")] = None,
+    search: Annotated[str | None, Query(description="Part of a key, or a job's id.")] = None,
+    since: Annotated[AwareDatetime | None, Query(description="Admitted or finished since then.")] = None,
+    all_schools: Annotated[bool, Query(description="For a platform key only.")] = False,
+    limit: Limit = 50,
+    cursor: Cursor = None,
+) -> Page[Job]:
+    """Newest first."""
+    if all_schools and visitor.key.school:
+        raise Forbidden("Only a platform key can list all schools.")
+    filters = {"status": status, "template": template, "error": error, "search": search, "since": since}
+    only = JobFilter.of({**filters, "all_schools": all_schools})
+    jobs = await visitor.engross.contracts.list(only, limit=limit, before=cursor)
+    return Page[Job].of(jobs, limit, lambda job: job.job_id)
+
+
+@router.get("/{job_id}")
+async def read_a_contract(
+    visitor: Issuer,
+    job_id: JobId,
+    wait: Annotated[
+        float, Query(ge=0, le=limits.WAIT_SECONDS, description="Seconds to wait for the job to finish.")
+    ] = 0,
+) -> Job:
+    """The job record. With `wait`, the answer comes when the job is finished or the time is up."""
+    return await _waited_for(visitor, job_id, wait)
+
+
+@router.get("/{job_id}/pdf", **files.answers(files.PDF))
+async def download_the_pdf(visitor: Issuer, job_id: JobId) -> Response:
+    """The signed PDF, checked against its recorded digest. 409 until the job is signed."""
+    job = await visitor.engross.contracts.status(job_id)
+    pdf = await visitor.engross.contracts.download(job.job_id)
+    return files.attachment(pdf, files.PDF, f"{job.key}.pdf")
+
+
+@router.get("/{job_id}/evidence", **files.answers(files.ZIP))
+async def download_the_evidence(visitor: Issuer, job_id: JobId, _: Heavy) -> Response:
+    """One ZIP that proves, offline, how the contract was made. It holds the contract's data."""
+    job = await visitor.engross.contracts.status(job_id)
+    bundle = await visitor.engross.proof.evidence(job.job_id)
+    return files.attachment(bundle, files.ZIP, f"{job.key}-evidence.zip")
+
+
+@router.get("/{job_id}/audit")
+async def read_the_audit_trail(visitor: Issuer, job_id: JobId) -> Story:
+    """Every audit entry and attempt under the contract's key, oldest first."""
+    return await visitor.engross.audit.story(job_id)
+
+
+@router.post("/{job_id}/cancel")
+async def cancel_a_job(visitor: Issuer, job_id: JobId) -> Job:
+    """Works until the contract is released."""
+    return await visitor.engross.contracts.cancel(job_id)
+
+
+@router.post("/{job_id}/void", openapi_extra=documented(Voiding, {"reason": "The family withdrew."}))
+async def void_a_contract(visitor: Issuer, job_id: JobId, request: Request) -> Job:
+    """Withdraws a signed contract. Its PDF and its history stay."""
+    return await visitor.engross.contracts.void(job_id, (await read_json(request, Voiding)).reason)
+
+
+@router.post(
+    "/{job_id}/replay", status_code=202, openapi_extra=documented(Replay, {"to_version": "published"})
+)
+async def replay_a_job(visitor: Operator, job_id: JobId, request: Request) -> Job:
+    """Runs a failed or cancelled job again from its stored data. It never signs twice."""
+    return await replayed(visitor, job_id, (await read_json(request, Replay)).to_version)
+
+
+async def replayed(visitor: Visitor, job_id: str, to_version: str | None) -> Job:
+    [result] = await visitor.engross.operations.replay([job_id], to_version=to_version)
+    if result.refusal:
+        raise result.refusal.exception()
+    return await visitor.engross.contracts.status(result.job_id)
+
+
+async def _waited_for(visitor: Visitor, job_id: str, seconds: float) -> Job:
+    contracts, clock = visitor.engross.contracts, asyncio.get_running_loop().time
+    deadline = clock() + seconds
+    job = await contracts.status(job_id)
+    while not job.finished and (left := deadline - clock()) > 0:
+        try:
+            job = await contracts.wait(job.job_id, left)
+        except Unavailable:  # Without Temporal the record still answers.
+            await asyncio.sleep(min(1, deadline - clock()))
+            job = await contracts.status(job.job_id)
+    return job

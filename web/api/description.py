@@ -1,0 +1,60 @@
+"""The OpenAPI document: FastAPI's, with the roles, the limits and our own errors."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi.openapi.utils import get_openapi
+from fastapi.routing import iter_route_contexts
+
+from engross.schemas.access import roles_with
+from engross.web import limits, problems
+from engross.web.access import Needs
+from engross.web.api import router
+
+_PROBLEM = {
+    "description": "An RFC 9457 problem",
+    "content": {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
+}
+
+
+def describe(rates: limits.Rates) -> dict[str, Any]:
+    document = get_openapi(
+        title="engross", version=version("engross"), description=_introduction(rates), routes=router.routes
+    )
+    for route in iter_route_contexts(router.routes):
+        [needs] = (each.call for each in route.dependant.dependencies if isinstance(each.call, Needs))
+        [operation] = (document["paths"][route.path_format][name.lower()] for name in route.methods or ())
+        operation["responses"].pop("422", None)
+        operation["responses"] |= {"4XX": _PROBLEM, "5XX": _PROBLEM}
+        operation |= {
+            "operationId": route.name,
+            "summary": operation["summary"].capitalize().replace("pdf", "PDF"),
+            "x-roles": roles_with(needs.permission),
+        }
+    schemas = document["components"]["schemas"]
+    del schemas["HTTPValidationError"], schemas["ValidationError"]
+    problem = problems.Problem.model_json_schema(ref_template="#/components/schemas/{model}")
+    schemas |= {**problem.pop("$defs"), "Problem": problem}
+    return document
+
+
+def _introduction(rates: limits.Rates) -> str:
+    return f"""\
+A versioned template and JSON data in, exactly one signed PDF out.
+
+Send `Authorization: Bearer KEY` with every request. A key belongs to one school, or to the platform,
+and has one role. Errors are RFC 9457 problem details, with field paths in `errors`.
+
+| Limit | | Past it |
+|---|---|---|
+| Body of a contract | {limits.size(limits.CONTRACT_BYTES)} | 413 |
+| Body of a preview | {limits.size(limits.PREVIEW_BYTES)} | 413 |
+| An uploaded template or file | {limits.size(limits.UPLOAD_BYTES)} | 413 |
+| Any other body | {limits.size(limits.SMALL_BYTES)} | 413 |
+| Time for a body to arrive | {limits.BODY_SECONDS} s | 413 |
+| Requests of one key | {rates.per_second:g} a second, in bursts of {rates.burst} | 429 |
+| Previews, uploads and checks in hand, of one school | {rates.heavy_per_school} | 429 |
+| The same, of all schools | {rates.heavy_in_all} | 503 |
+
+Each server process counts for itself. 429 and 503 come with `Retry-After`.
+"""

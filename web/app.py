@@ -1,0 +1,70 @@
+"""The application: the API under /v1, and the console."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache, partial
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from engross.client import Engross
+from engross.web import api, console
+from engross.web.access import Door
+from engross.web.api.description import describe
+from engross.web.console.runs import Runs
+from engross.web.console.views import FOLDER
+from engross.web.envelope import Envelope
+from engross.web.limits import Rates
+from engross.web.problems import Problem
+
+
+def create_app(engross: Engross, rates: Rates | None = None) -> FastAPI:
+    """`engross` lends its connections. Each request acts for its own key's school and holder."""
+    door, runs = Door(engross, rates or Rates()), Runs()
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        dispatching = asyncio.create_task(door.dispatcher.run())
+        yield
+        dispatching.cancel()
+        await runs.close()
+
+    app = FastAPI(
+        lifespan=lifespan,
+        docs_url=None,  # Both load scripts from other hosts.
+        redoc_url=None,
+        redirect_slashes=False,
+        telemetry={"tracing": False, "logs": False},  # They would export addresses and exceptions' text.
+        exception_handlers={HTTPException: _answer, RequestValidationError: _answer},
+    )
+    app.state.door, app.state.runs = door, runs
+    app.openapi = cache(partial(describe, door.rates))  # type: ignore[method-assign]
+    app.add_middleware(Envelope, answer=_answer)
+    app.include_router(api.router)
+    app.include_router(console.router)
+    app.add_api_route("/healthz", _health)
+    app.mount("/static", StaticFiles(directory=FOLDER / "static"))
+    return app
+
+
+async def _health() -> dict[str, bool]:
+    return {"healthy": True}
+
+
+async def _answer(request: Request, raised: Exception) -> Response:
+    """The one place where errors become answers."""
+    problem = Problem.of(raised)
+    request.state.failure = {"code": problem.code}
+    if problem.status >= 500:
+        request.state.failure["error"] = problem.detail
+        if not hasattr(request.state, "visitor"):  # The reason may name a server.
+            problem.detail = "The service cannot answer now. Try again in a moment."
+    is_api = request.scope["path"].startswith("/v1")
+    wants_page = not is_api and "text/html" in request.headers.get("accept", "")
+    response = console.problem_page(request, problem) if wants_page else problem.response()
+    if isinstance(raised, HTTPException):
+        response.headers.update(raised.headers or {})
+    return response

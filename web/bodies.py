@@ -1,0 +1,83 @@
+"""Reading a request's body: after the caller is known, within a limit, and with exact numbers.
+
+FastAPI's own body parameters would be read before the key is checked, and would turn 0.1 into a float.
+"""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from fastapi import Request
+from starlette.datastructures import UploadFile
+from starlette.types import Message
+
+from engross.schemas import base, data
+from engross.schemas.errors import InvalidRequest, LimitExceeded
+from engross.web import limits
+
+Body = TypeVar("Body", bound=base.Request)
+
+
+@dataclass(frozen=True)
+class Form:
+    fields: dict[str, str]
+    files: dict[str, tuple[str, bytes]]
+    """Each file's name and content."""
+
+    def text(self, name: str) -> str:
+        return self.fields.get(name, "").strip()
+
+    def file(self, name: str) -> tuple[str, bytes]:
+        if name not in self.files:
+            raise InvalidRequest("Choose a file first.")
+        return self.files[name]
+
+
+async def read_bytes(request: Request, limit: int) -> bytes:
+    return await _limited(request, limit).body()
+
+
+async def read_json(request: Request, model: type[Body], limit: int = limits.SMALL_BYTES) -> Body:
+    raw = await read_bytes(request, limit)
+    return await asyncio.to_thread(lambda: model.of(data.parse(raw or b"{}", "The body")))
+
+
+async def read_form(request: Request, limit: int = limits.SMALL_BYTES) -> Form:
+    form = Form({}, {})
+    async with _limited(request, limit).form(max_part_size=limit) as parts:
+        for name, part in parts.multi_items():
+            if not isinstance(part, UploadFile):
+                form.fields[name] = part.replace("\r\n", "\n")
+            elif part.filename:
+                form.files[name] = part.filename, await part.read()
+    return form
+
+
+def documented(model: type[base.Request], example: dict[str, Any]) -> dict[str, Any]:
+    """The OpenAPI description of a body that `read_json` reads."""
+    content = {"schema": model.model_json_schema(), "example": example}
+    required = any(field.is_required() for field in model.model_fields.values())
+    return {"requestBody": {"required": required, "content": {"application/json": content}}}
+
+
+def _limited(request: Request, limit: int) -> Request:
+    too_large = LimitExceeded(f"The request is larger than {limits.size(limit)}, which is the limit here.")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    deadline, received = asyncio.get_running_loop().time() + limits.BODY_SECONDS, 0
+
+    async def receive() -> Message:
+        nonlocal received
+        try:
+            async with asyncio.timeout_at(deadline):
+                message = await request.receive()
+        except TimeoutError:
+            raise LimitExceeded(f"The request took more than {limits.BODY_SECONDS} s to arrive.") from None
+        if message["type"] == "http.disconnect":
+            raise InvalidRequest("The request was cut short. Send it again.")
+        received += len(message.get("body", b""))
+        if received > limit:
+            raise too_large
+        return message
+
+    return Request(request.scope, receive)

@@ -1,0 +1,14 @@
+"""The console: pages drawn on the server. One script adds to them, and they need no build step."""
+
+from fastapi import APIRouter, Depends
+
+from engross.web.console import batches, contracts, editor, figures, reference, session, templates, verifying
+from engross.web.console.views import problem_page
+
+__all__ = ["problem_page", "router"]
+
+router = APIRouter(dependencies=[Depends(session.require_own_origin)])
+router.include_router(session.router)
+router.include_router(reference.router)
+for module in (templates, editor, contracts, batches, verifying, figures):
+    router.include_router(module.router, prefix="/console/{school}")

@@ -1,0 +1,54 @@
+"""The limits of size and rate. Counts are kept by each server process for itself."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from engross.schemas import data
+from engross.schemas.errors import TooManyRequests, Unavailable
+
+MIB = 1 << 20
+SMALL_BYTES = 64 * 1024
+CONTRACT_BYTES = data.MAX_BYTES
+PREVIEW_BYTES = 4 * MIB
+UPLOAD_BYTES = 64 * MIB
+BODY_SECONDS = 120
+WAIT_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Rates:
+    per_second: float = 100
+    """Requests of one key."""
+    burst: int = 1000
+    heavy_per_school: int = 8
+    """Requests in hand that draw or read a document."""
+    heavy_in_all: int = 24
+
+
+class Gate:
+    """Refuses at once what it has no room for, so that nothing queues without bound."""
+
+    def __init__(self, work: str, per_school: int, in_all: int) -> None:
+        self._work, self._per_school, self._in_all = work, per_school, in_all
+        self._inside: Counter[str] = Counter()
+
+    @contextmanager
+    def passing(self, school: str) -> Iterator[None]:
+        if self._inside[school] >= self._per_school:
+            raise TooManyRequests(
+                f"Your school has {self._per_school} {self._work} in hand, which is the limit. "
+                "Try again in a moment."
+            )
+        if self._inside.total() >= self._in_all:
+            raise Unavailable(f"The server has no room for more {self._work}. Try again in a moment.")
+        self._inside += Counter([school])
+        try:
+            yield
+        finally:
+            self._inside -= Counter([school])
+
+
+def size(count: int) -> str:
+    return f"{count // MIB} MiB" if count >= MIB else f"{count >> 10} KiB"
