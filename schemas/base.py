@@ -1,7 +1,6 @@
 """What all requests and results share: strict fields, and errors that never echo a value."""
 
 import secrets
-import time
 from datetime import UTC, datetime
 from typing import Annotated, Self
 
@@ -53,4 +52,9 @@ def now() -> datetime:
 
 def new_id(kind: str) -> str:
     """Ids of one kind sort by when they were made, so an id also serves as a cursor."""
-    return f"{kind}_{time.time_ns() // 1000:013x}{secrets.token_hex(6)}"
+    return id_at(kind, now()) + secrets.token_hex(6)
+
+
+def id_at(kind: str, time: datetime) -> str:
+    """What every id that is made at or after `time` is greater than."""
+    return f"{kind}_{max(round(time.timestamp() * 1e6), 0):013x}"

@@ -76,7 +76,7 @@ class JobFilter(Request):
     template: Line | None = None
     """A name, or `name@version`."""
     since: AwareDatetime | None = None
-    """Admitted, or finished, at or after this time."""
+    """Admitted since then. Where the filter asks for failed or cancelled jobs: ended since then."""
     search: Line | None = None
     """Part of a key, in any letter case, or a job id."""
     all_schools: bool = False

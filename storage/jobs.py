@@ -7,8 +7,9 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, func, or_
 from sqlmodel import Session, col, select
 
+from engross.schemas.base import id_at
 from engross.schemas.errors import NotAllowed, NotFound
-from engross.schemas.jobs import UNFINISHED, Attempt, Cause, Job, JobError, JobFilter
+from engross.schemas.jobs import REPLACEABLE, UNFINISHED, Attempt, Cause, Job, JobError, JobFilter
 from engross.schemas.steps import Run
 from engross.storage import blobs
 from engross.storage.blobs import Blobs
@@ -139,6 +140,8 @@ def _matching(school: str, only: JobFilter) -> list[ColumnElement[bool]]:
     if only.search:
         in_key = col(JobRow.key).icontains(only.search, autoescape=True)
         conditions.append(or_(in_key, col(JobRow.job_id) == only.search))
-    if only.since:
-        conditions.append(or_(col(JobRow.admitted_at) >= only.since, col(JobRow.finished_at) >= only.since))
+    if only.since and (only.status in REPLACEABLE or only.error):
+        conditions.append(col(JobRow.finished_at) >= only.since)
+    elif only.since:
+        conditions.append(col(JobRow.job_id) > id_at("job", only.since))
     return conditions

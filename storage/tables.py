@@ -10,6 +10,7 @@ from engross.schemas.base import now
 from engross.schemas.jobs import Status
 
 _HOLDS_ITS_KEY = text("replaced_by IS NULL")
+_HAS_ERROR = text("error_code IS NOT NULL")
 _WAS_REPLACED = text("replaced_by IS NOT NULL")
 
 
@@ -90,6 +91,15 @@ class JobRow(SQLModel, table=True):
         Index("jobs_by_school", "school", "job_id"),
         Index("jobs_by_status", "status", "job_id"),
         Index("jobs_by_school_and_status", "school", "status", "job_id"),
+        Index("jobs_by_template", "school", "template", "job_id"),
+        Index(
+            "jobs_by_error",
+            "error_code",
+            "school",
+            "job_id",
+            sqlite_where=_HAS_ERROR,
+            postgresql_where=_HAS_ERROR,
+        ),
         Index("jobs_by_output", "output_digest"),
         Index("jobs_by_admitting_run", "admitting_run_id"),
     )

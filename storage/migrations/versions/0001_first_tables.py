@@ -215,10 +215,18 @@ def _create_tables() -> None:
         sa.PrimaryKeyConstraint("job_id"),
     )
     op.create_index("jobs_by_admitting_run", "jobs", ["admitting_run_id"])
+    op.create_index(
+        "jobs_by_error",
+        "jobs",
+        ["error_code", "school", "job_id"],
+        sqlite_where=sa.text("error_code IS NOT NULL"),
+        postgresql_where=sa.text("error_code IS NOT NULL"),
+    )
     op.create_index("jobs_by_output", "jobs", ["output_digest"])
     op.create_index("jobs_by_school", "jobs", ["school", "job_id"])
     op.create_index("jobs_by_school_and_status", "jobs", ["school", "status", "job_id"])
     op.create_index("jobs_by_status", "jobs", ["status", "job_id"])
+    op.create_index("jobs_by_template", "jobs", ["school", "template", "job_id"])
     op.create_index(
         "one_job_per_key",
         "jobs",
