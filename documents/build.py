@@ -27,7 +27,7 @@ LIBRARIES = (
 
 _PACKAGE = Path(__file__).parents[1]
 _SOURCES = ("documents/**/*.py", "documents/assets/**/*.icc", "documents/assets/**/*.ttf", "schemas/data.py")
-_READ_ONLY = ("documents/signing", "documents/measuring")
+_BESIDE_THE_RENDERER = ("documents/authoring", "documents/measuring", "documents/signing")
 
 
 @cache
@@ -43,5 +43,5 @@ def renderer_sources() -> dict[str, bytes]:
     return {
         name: path.read_bytes().replace(b"\r\n", b"\n")
         for name, path in paths.items()
-        if not name.startswith(_READ_ONLY)
+        if not name.startswith(_BESIDE_THE_RENDERER)
     }

@@ -54,8 +54,9 @@ def measure(pdf: bytes) -> Measurement:
 
 
 def _faults(reader: PdfReader, pdf: bytes) -> Iterator[Fault]:
-    listed = {field.idnum for field in _get(_get(reader.root_object, "/AcroForm"), "/Fields")}
-    schools = 0
+    form = _get(_get(reader.root_object, "/AcroForm"), "/Fields")
+    listed = {field.idnum: str(field["/T"]) for field in form if field.get_object().get("/FT") == "/Sig"}
+    shown: list[str] = []
     checked: set[int] = set()
     with pymupdf.open(stream=pdf, filetype="pdf") as document:
         if document.page_count != len(reader.pages):
@@ -65,13 +66,19 @@ def _faults(reader: PdfReader, pdf: bytes) -> Iterator[Fault]:
             for font in _unembedded_fonts(page, checked):
                 yield f"page {number}", f"the font {font} is not embedded"
             fields = _signature_fields(page, listed)
-            schools += sum(name == _SCHOOL for name, _ in fields)
+            shown += (name for name, _ in fields)
+            # A timestamp lives in a field with no area.
+            fields = [(name, corners) for name, corners in fields if name == _SCHOOL or any(corners)]
             for box, fault in _misplaced(document[number - 1], fields):
                 place = f"{box[0] * _MM:.0f} mm from the left, {box[1] * _MM:.0f} mm from the top"
                 yield f"page {number}, {place}", fault
-    if schools != 1:
-        remedy = f'the template must print {{% signature "{_SCHOOL}" %}} once, whatever the data'
-        yield f'the signature field "{_SCHOOL}"', f"{'is repeated' if schools else 'is missing'}; {remedy}"
+    for name in dict.fromkeys([_SCHOOL, *listed.values()]):
+        if shown.count(name) != 1:
+            remedy = f'the template must print {{% signature "{name}" %}} once, whatever the data'
+            yield (
+                f'the signature field "{name}"',
+                f"is {'repeated' if name in shown else 'missing'}; {remedy}",
+            )
 
 
 def _unembedded_fonts(holder: Any, checked: set[int]) -> Iterator[str]:
@@ -98,17 +105,14 @@ def _entries(resources: Any, kind: str) -> list[Any]:
     return [entry.get_object() for entry in _get(resources, kind).values()]
 
 
-def _signature_fields(page: Any, listed: set[int]) -> Fields:
+def _signature_fields(page: Any, listed: dict[int, str]) -> Fields:
     """A widget that the form does not list is no field: nothing could sign it."""
     fields = []
     for reference in _get(page, "/Annots"):
         widget = reference.get_object()
         field = reference if "/T" in widget else widget.get("/Parent")
-        if getattr(field, "idnum", None) in listed and field.get_object().get("/FT") == "/Sig":
-            name, corners = str(field.get_object()["/T"]), [float(value) for value in widget["/Rect"]]
-            # A timestamp lives in a field with no area.
-            if name == _SCHOOL or any(corners):
-                fields.append((name, corners))
+        if name := listed.get(getattr(field, "idnum", 0)):
+            fields.append((name, [float(value) for value in widget["/Rect"]]))
     return fields
 
 

@@ -8,13 +8,14 @@ from typing import Any
 from engross.documents.content import BODY, MANIFEST
 from engross.documents.template import Template
 from engross.documents.template.faults import fields_of, place
-from engross.documents.typesetter import NoGlyphError
+from engross.documents.typesetter import NoGlyphError, collector_paused
 from engross.schemas.data import Data, field_path, normalize, parse
 from engross.schemas.errors import MissingGlyph
 
 _MAX_PLACES = 10
 
 
+@collector_paused()
 def render(template: Template, data: Mapping[str, Any] | bytes, *, watermark: str | None = None) -> bytes:
     """Validate `data`, a mapping or raw JSON, and make its PDF. The same inputs give the same bytes."""
     bound = template.schema.apply(parse(data) if isinstance(data, bytes) else normalize(data))

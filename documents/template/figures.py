@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal, localcontext
 from functools import cache
 
 from babel import Locale, numbers
 
 from engross.documents.template.faults import Mistake, UnfitValue
-from engross.documents.template.values import as_number, as_whole, digits_of
+from engross.documents.template.values import ARITHMETIC, as_number, as_whole, digits_of
 from engross.schemas.data import MAX_DIGITS
 
 _ROUNDINGS = {"common": ROUND_HALF_UP, "ceil": ROUND_CEILING, "floor": ROUND_FLOOR}
@@ -29,7 +29,8 @@ def minor_digits(currency: object) -> int:
 class Figures:
     def __init__(self, locale: Locale) -> None:
         self._locale = locale
-        self._plain = _Notation(locale, locale.decimal_formats[None], None)
+        with localcontext(ARITHMETIC):
+            self._plain = _Notation(locale, locale.decimal_formats[None], None)
         self._currencies: dict[str, tuple[Decimal, _Notation]] = {}
 
     def number(self, value: object, places: object = None) -> str:

@@ -17,6 +17,7 @@ from engross.documents.tree import Span, Style
 
 _LINK = re.compile(r"(https?://|mailto:|tel:)\S+", re.IGNORECASE)
 _LINE_BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
+_UNBALANCED = "<small> and </small> must pair up within one paragraph, emphasis or link"
 _UNSUPPORTED = {
     "code_inline": r"code in backticks is not supported; remove them, or write \` to print one",
     "s_open": r"strikethrough is not supported; write \~ to print a tilde",
@@ -45,22 +46,23 @@ class Inline:
         self, tokens: Sequence[Token], *, heading: int = 0, in_item: bool = False, keep_lines: bool = False
     ) -> None:
         """The words may be those of a heading of some level, or of a numbered item."""
-        styles = [Style()]
+        styles = [("", Style())]
         for token in tokens:
+            style = styles[-1][1]
             if token.type == "text":
-                self._words(token.content, styles[-1], heading, in_item)
+                self._words(token.content, style, heading, in_item)
             elif token.type in ("softbreak", "hardbreak"):
                 if keep_lines:
                     self._script.write(Builder.new_line)
                 else:
-                    self.literal(" " if token.type == "softbreak" else "\n", styles[-1])
+                    self.literal(" " if token.type == "softbreak" else "\n", style)
                 self._script.line += 1
             elif token.type == "html_inline" and _LINE_BREAK.fullmatch(token.content):
-                self.literal("\n", styles[-1])
+                self.literal("\n", style)
             else:
                 self._restyle(token, styles)
         if len(styles) > 1:
-            raise Mistake("<small> needs its </small> in the same paragraph", self._script.line)
+            raise Mistake(_UNBALANCED, self._script.line)
 
     def literal(self, text: str, style: Style) -> None:
         if text:
@@ -80,22 +82,25 @@ class Inline:
             if label not in self._labels:
                 raise Mistake(f'no clause is named "{label}"{suggestion(label, sorted(self._labels))}', line)
 
-    def _restyle(self, token: Token, styles: list[Style]) -> None:
+    def _restyle(self, token: Token, styles: list[tuple[str, Style]]) -> None:
+        """`styles` pairs each open style with the token that must close it."""
         line = self._script.line
         kind = token.content.lower() if token.type == "html_inline" else token.type
-        if kind in ("strong_close", "em_close", "link_close", "</small>") and len(styles) > 1:
-            styles.pop()
+        style = styles[-1][1]
+        if kind in ("strong_close", "em_close", "link_close", "</small>"):
+            if styles.pop()[0] != kind:
+                raise Mistake(_UNBALANCED, line)
         elif kind == "strong_open":
-            styles.append(styles[-1]._replace(bold=True))
+            styles.append(("strong_close", style._replace(bold=True)))
         elif kind == "em_open":
-            styles.append(styles[-1]._replace(italic=True))
+            styles.append(("em_close", style._replace(italic=True)))
         elif kind == "<small>":
-            styles.append(styles[-1]._replace(small=True))
+            styles.append(("</small>", style._replace(small=True)))
         elif kind == "link_open":
             target = self.address(token, "href")
             if not _LINK.fullmatch(target):
                 raise Mistake("a link must start with https://, http://, mailto: or tel:", line)
-            styles.append(styles[-1]._replace(link=target))
+            styles.append(("link_close", style._replace(link=target)))
         elif kind in _UNSUPPORTED:
             raise Mistake(_UNSUPPORTED[kind], line)
         else:

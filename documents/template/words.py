@@ -14,8 +14,10 @@ from engross.documents.template.values import as_number, as_whole
 from engross.documents.template.work import spend
 
 _STEPS = 300
-_MAX_DIGITS = 15
+_MAX_DIGITS = 12
 _CRORE = 10**7
+_UNRELIABLE = ("am", "az", "ce", "cy", "tet")
+"""In these num2words gives two numbers the same words, fails or never returns."""
 
 _DOLLARS = ("dollar", "dollars", "cent", "cents")
 _RUPEES = ("rupee", "rupees", "paisa", "paise")
@@ -52,22 +54,34 @@ def in_words(locale: Locale, value: object, currency: str | None = None) -> str:
     spend(_STEPS)
     if as_number(value).adjusted() >= _MAX_DIGITS:
         raise UnfitValue(value, f"a number of at most {_MAX_DIGITS} digits")
-    spell = _speller(locale)
-    if currency is None:
-        return spell(as_whole(value))
-    places = minor_digits(currency)
-    amount = rounded(value, places)
+    number = as_whole(value) if currency is None else rounded(value, minor_digits(currency))
+    words = (
+        _speller(locale)(abs(int(number)))
+        if currency is None
+        else _amount(locale, abs(Decimal(number)), currency)
+    )
+    return f"{_minus(locale)} {words}" if number < 0 else words
+
+
+def _minus(locale: Locale) -> str:
+    """Said here, because num2words loses the sign or fails in several languages."""
+    if locale.language == "hi":
+        return "ऋण"
+    return str(getattr(CONVERTER_CLASSES[_library_language(locale)], "negword", "(-)")).strip()
+
+
+def _amount(locale: Locale, amount: Decimal, currency: str) -> str:
+    spell, places = _speller(locale), minor_digits(currency)
     if places == 2 and (idiomatic := _from_library(locale, amount, currency)):
         return idiomatic
-    main, minor = divmod(int(abs(amount).scaleb(places)), 10**places)
+    main, minor = divmod(int(amount.scaleb(places)), 10**places)
     if units := _UNITS.get(locale.language, {}).get(currency):
         parts = [f"{spell(main)} {units[main != 1]}"] if main or not minor else []
         parts += [f"{spell(minor)} {units[2 + (minor != 1)]}"] if minor else []
     else:  # As on a cheque, which needs no name for the minor unit.
         parts = [f"{spell(main)} {numbers.get_currency_name(currency, main, locale)}"]
         parts += [f"{minor}/{10**places}"] if minor else []
-    words = f" {_AND.get(locale.language, '+')} ".join(parts)
-    return spell(-1).replace(spell(1), words) if amount < 0 else words
+    return f" {_AND.get(locale.language, '+')} ".join(parts)
 
 
 def _speller(locale: Locale) -> Callable[[int], str]:
@@ -83,7 +97,7 @@ def _library_language(locale: Locale) -> str:
     # The regional forms of French count differently; those of other languages only name other money.
     if language in ("fr", "pt") and f"{language}_{locale.territory}" in CONVERTER_CLASSES:
         return f"{language}_{locale.territory}"
-    if language not in CONVERTER_CLASSES:
+    if language not in CONVERTER_CLASSES or language in _UNRELIABLE:
         raise Mistake('words cannot write this language; name another, as in words("INR", language="en")')
     return language
 
@@ -104,8 +118,6 @@ def _from_library(locale: Locale, amount: Decimal, currency: str) -> str | None:
 
 def _indian_english(number: int) -> str:
     """num2words stops at 999 crore, where Indian usage goes on counting crores."""
-    if number < 0:
-        return f"minus {_indian_english(-number)}"
     crores, rest = divmod(number, _CRORE)
     if crores < 1000:
         return str(num2words(number, lang="en_IN"))
@@ -113,8 +125,6 @@ def _indian_english(number: int) -> str:
 
 
 def _hindi(number: int) -> str:
-    if number < 0:
-        return f"ऋण {_hindi(-number)}"
     for scale, name in _HINDI_SCALES:
         if number >= scale:
             count, rest = divmod(number, scale)

@@ -76,6 +76,7 @@ def weighed(value: Any) -> Any:
     if isinstance(value, str):
         spend(len(value) // CHARACTERS_PER_STEP)
     elif isinstance(value, _SEQUENCES):
+        spend(20)
         turns(value, 4)
         for inner in value.values() if isinstance(value, dict) else value:
             if isinstance(inner, _SEQUENCES):

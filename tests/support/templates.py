@@ -2,9 +2,12 @@
 
 import json
 from functools import cache
+from io import BytesIO
 from pathlib import Path
 
 import pymupdf
+import pytest
+from PIL import Image
 
 from engross.documents import Template, tree
 from engross.documents.content import builtin_folder
@@ -94,3 +97,20 @@ def _sketch(part):
         case tree.Signature():
             return {part.name: plain(part.caption)}
     return part
+
+
+def refusal(kind, body, data=None, **options):
+    """The message with which loading the body, or binding the data, is refused."""
+    with pytest.raises(kind) as caught:
+        sketch(body, data, **options)
+    return str(caught.value)
+
+
+def printed(expression, data=None, **options):
+    return "".join(sketch(f"{{{{ {expression} }}}}", data, **options))
+
+
+def png(colour="red", size=(60, 40)):
+    file = BytesIO()
+    Image.new("RGBA", size, colour).save(file, "PNG")
+    return file.getvalue()
