@@ -1,6 +1,6 @@
 """Commands that prove what was signed, and the one that erases it."""
 
-import signal
+import asyncio
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -74,7 +74,7 @@ async def reproduce(key: str, /, *, shell: Shell) -> int:
 
 
 @commands.command
-async def erase(key: str, /, *, yes: bool = False, shell: Shell) -> int:
+async def erase(key: str, /, *, yes: bool = False, shell: Shell) -> None:
     """Remove a contract's PDFs, data and history for good. Its key then answers `erased`.
 
     Parameters
@@ -89,11 +89,10 @@ async def erase(key: str, /, *, yes: bool = False, shell: Shell) -> int:
         if not sys.stdin.isatty():
             raise InvalidRequest("Erasure cannot be undone, and there is no terminal to ask on. Add --yes.")
         shell.note(f"Erase the {job.status} job {job.key!r} of {job.school}? This cannot be undone. [y/N]")
-        if _answer().lower() not in ("y", "yes"):
+        if (await _answer()).lower() not in ("y", "yes"):
             raise InvalidRequest("Nothing was erased. Answer y to erase.")
     job = await shell.engross.erasure.erase(job.job_id)
     shell.show(job, text.job_record(job))
-    return 0
 
 
 @audit.command
@@ -146,13 +145,15 @@ async def export_checkpoint(*, out: Path, shell: Shell) -> None:
     shell.show(checkpoint, f"Wrote {out}, which covers {checkpoint.length} entries of {checkpoint.school}.")
 
 
-def _answer() -> str:
-    # asyncio's own handler would hold a Ctrl-C back until the line has been typed.
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+async def _answer() -> str:
+    """A blocking read would hold a Ctrl-C back until the line had been typed."""
+    loop, typed = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(sys.stdin, typed.set)
     try:
-        return sys.stdin.readline().strip()
+        await typed.wait()
     finally:
-        signal.signal(signal.SIGINT, handler)
+        loop.remove_reader(sys.stdin)
+    return sys.stdin.readline().strip()
 
 
 def _verdict(found: "Finding") -> str:

@@ -1,5 +1,6 @@
 """Deleting workflow runs from Temporal's history."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -35,9 +36,11 @@ async def delete_runs(client: Client, usual_id: str, others: Sequence[Run]) -> b
 
 async def _families(client: Client, name: str, known: Sequence[str]) -> dict[Run, set[str]]:
     """The ids of a workflow's runs, by the run that each began as."""
-    quoted = name.replace("\\", "\\\\").replace('"', '\\"')
+    # The server's search finds nothing for text with a double quote or a backslash, however it is escaped.
+    plain = re.split(r'["\\]', name)[0]
+    query = f'WorkflowId {"=" if plain == name else "STARTS_WITH"} "{plain}"'
     listed = [
-        run.run_id async for run in client.list_workflows(f'WorkflowId = "{quoted}"', rpc_timeout=PATIENCE)
+        run.run_id async for run in client.list_workflows(query, rpc_timeout=PATIENCE) if run.id == name
     ]
     families: dict[Run, set[str]] = {}
     for run_id in {None, *known, *listed}:  # The list may lag behind. None is the latest run.

@@ -36,7 +36,7 @@ class Chains:
             span = col(EntryRow.sequence).between(links[0][0], links[-1][0])
             with self._database.read() as session:
                 rows = session.connection().execute(query.where(EntryRow.school == school, span))
-                contents = {sequence: content for sequence, *content in rows}
+                contents = {row[0]: row[1:] for row in rows}
             for sequence, seal, link in links:
                 salt, body, job_id = contents.get(sequence, (None, None, None))
                 yield Entry(sequence, seal, link, salt, body), job_id

@@ -47,14 +47,15 @@ class Inspection:
         self._sound: Counter[str] = Counter()
 
     def report(self, exported: Sequence[Checkpoint]) -> AuditReport:
+        fault = None
         try:
             self._check_chain(exported)
             self._check_jobs()
             for version in self._versions.all(self._school):
                 self._versions.files(self._school, version.version)
-        except (VerificationFailed, ContentLost) as fault:
-            return AuditReport(school=self._school, **self._sound, fault=str(fault))
-        return AuditReport(school=self._school, **self._sound)
+        except (VerificationFailed, ContentLost) as error:
+            fault = str(error)
+        return AuditReport(school=self._school, **self._sound, fault=fault)
 
     def _check_chain(self, exported: Sequence[Checkpoint]) -> None:
         from engross.evidence.checkpoints import verify_chain  # Loads the signature libraries.
