@@ -10,12 +10,11 @@ from temporalio import activity
 
 from engross.activities.protocols import AuditStore, Renderer, Signer, Source
 from engross.runtime import metrics
-from engross.schemas.base import now
 from engross.schemas.digests import short
 from engross.schemas.errors import InvalidSigningKey, Unavailable, shareable
 from engross.schemas.jobs import Job, Step
 from engross.schemas.steps import Candidate, Ending, Ticket
-from engross.storage.attempts import OK, OpenAttempt
+from engross.storage.attempts import OpenAttempt
 from engross.storage.blobs import Blobs
 from engross.storage.versions import Versions
 
@@ -103,19 +102,10 @@ class Issuing:
         try:
             yield attempt
         except Exception as error:
-            code = shareable(error).code
-            _observe(attempt, code)
             with suppress(Unavailable):  # Then the next attempt marks this one abandoned.
-                await asyncio.to_thread(self._store.record_failure, attempt, code)
+                await asyncio.to_thread(self._store.record_failure, attempt, shareable(error).code)
             raise
-        _observe(attempt, OK)
-
-
-def _observe(attempt: OpenAttempt, outcome: str) -> None:
-    step = attempt.step
-    metrics.ATTEMPTS.labels(step, outcome).inc()
-    metrics.STEP_TIME.labels(step).observe((now() - attempt.started_at).total_seconds())
-    if attempt.peak_memory:
-        metrics.PEAK_MEMORY.labels(step).observe(attempt.peak_memory)
-    if attempt.output_bytes:
-        metrics.OUTPUT_SIZE.labels(step).observe(attempt.output_bytes)
+        if attempt.peak_memory:
+            metrics.PEAK_MEMORY.labels(step).observe(attempt.peak_memory)
+        if attempt.output_bytes:
+            metrics.OUTPUT_SIZE.labels(step).observe(attempt.output_bytes)

@@ -10,10 +10,10 @@ from cyclopts import App, Parameter
 
 from engross.cli import text
 from engross.cli.shell import Shell
-from engross.schemas.errors import InvalidRequest
+from engross.schemas.errors import EngrossError, InvalidRequest
 
 if TYPE_CHECKING:
-    from engross.schemas.jobs import JobFilter, Replayed
+    from engross.schemas.jobs import Cause, Job, JobFilter, Replayed
 
 commands = App()
 
@@ -35,6 +35,10 @@ class Filters:
     def only(self) -> "JobFilter":
         from engross.schemas.jobs import JobFilter
 
+        if self.failed and self.status not in (None, "failed"):
+            raise InvalidRequest(f"Give either --failed or --status {self.status}.")
+        if self.error and EngrossError.from_code(self.error, "").code != self.error:
+            raise InvalidRequest(f"--error {self.error} is no error code. Spell it as `engross list` does.")
         fields = {"error": self.error, "template": self.template, "all_schools": self.all_schools}
         since = _instant(self.since) if self.since else None
         return JobFilter.of({"status": "failed" if self.failed else self.status, "since": since, **fields})
@@ -54,34 +58,13 @@ async def list_jobs(
     before
         Continue after the job with this id.
     """
-    from engross.schemas.digests import short
-
     only = filters.only()
     jobs = await shell.engross.contracts.list(only, limit=limit, before=before)
-    listing = text.table(
-        ["JOB", "SCHOOL", "KEY", "STATUS", "TEMPLATE", "PAGES", "ADMITTED", "ERROR"],
-        (
-            [
-                j.job_id,
-                j.school,
-                j.key,
-                j.status,
-                j.template,
-                j.page_count,
-                j.admitted_at,
-                j.error and j.error.code,
-            ]
-            for j in jobs
-        ),
-    )
+    header = ["JOB", "SCHOOL", "KEY", "STATUS", "TEMPLATE", "PAGES", "ADMITTED", "ERROR"]
+    listing = text.table(header, map(_job_row, jobs))
     if only.status == "failed" and jobs:
-        listing += "\n\n" + text.table(
-            ["FAILED", "CAUSE", "SCHOOL", "TEMPLATE", "EXAMPLE"],
-            (
-                [c.count, c.code, c.school, f"{c.template}@{short(c.template_version)}", c.example]
-                for c in await shell.engross.operations.causes(only)
-            ),
-        )
+        causes = map(_cause_row, await shell.engross.operations.causes(only))
+        listing += "\n\n" + text.table(["FAILED", "CAUSE", "SCHOOL", "TEMPLATE", "EXAMPLE"], causes)
     shell.show(jobs, listing if jobs else "No jobs.")
     if len(jobs) == limit:
         shell.note(f"There may be more. Add --before {jobs[-1].job_id}")
@@ -109,39 +92,52 @@ async def replay(
     no_wait
         Return as soon as the jobs are started.
     """
+    from engross.schemas.jobs import UNFINISHED
+
     if bool(keys) == (filters != _NO_FILTERS):
-        raise InvalidRequest("Give either keys or a filter, such as --failed.")
+        raise InvalidRequest("Give either keys, with their --school, or a filter such as --failed.")
     results = await shell.engross.operations.replay(
         keys or filters.only(), to_version=to_version, dry_run=dry_run
     )
-    if not (dry_run or no_wait):
-        shell.note(f"Waiting for {sum(not result.refusal for result in results)} replayed jobs…")
+    under_way = sum(result.status in UNFINISHED for result in results)
+    if under_way and not (dry_run or no_wait):
+        shell.note(f"Waiting for {under_way} replayed. Ctrl-C stops waiting, and loses nothing.")
         results = [await _outcome(result, shell) for result in results]
-    verdicts = ["refused" if r.refusal else "would replay" if dry_run else r.status for r in results]
-    listing = text.table(
-        ["JOB", "SCHOOL", "KEY", "RESULT", "REASON"],
-        (
-            [r.job_id, r.school, r.key, verdict, reason and f"{reason.code}: {reason.message}"]
-            for r, verdict in zip(results, verdicts, strict=True)
-            for reason in [r.refusal or r.error]
-        ),
-    )
-    summary = ", ".join(f"{count} {verdict}" for verdict, count in Counter(verdicts).items())
-    shell.show(results, f"{listing}\n\n{summary}" if results else "No job matches.")
-    # Replaying a job that is signed already is refused, but leaves nothing to put right.
-    return int(
-        any(
-            r.status != "signed" and v not in ("would replay", "queued")
-            for r, v in zip(results, verdicts, strict=True)
-        )
-    )
+    shell.show(results, _report(results, dry_run) if results else "No job matches.")
+    if under_way and no_wait:
+        await shell.leave_jobs_running()
+    # A job that is signed or under way already is refused, but leaves nothing to put right.
+    left = [result for result in results if result.status not in ("signed", *UNFINISHED)]
+    return int(any(result.refusal or not dry_run for result in left))
+
+
+def _job_row(job: "Job") -> list[object]:
+    code = job.error and job.error.code
+    return [job.job_id, job.school, job.key, job.status, job.template, job.page_count, job.admitted_at, code]
+
+
+def _cause_row(cause: "Cause") -> list[object]:
+    from engross.schemas.digests import short
+
+    template = f"{cause.template}@{short(cause.template_version)}"
+    return [cause.count, cause.code, cause.school, template, cause.example]
 
 
 async def _outcome(result: "Replayed", shell: Shell) -> "Replayed":
-    if result.refusal:
-        return result
     job = await shell.engross.acting(result.school).contracts.wait(result.job_id)
     return result.model_copy(update={"status": job.status, "error": job.error})
+
+
+def _report(results: list["Replayed"], dry_run: bool) -> str:
+    rows, verdicts = [], Counter[str]()
+    for result in results:
+        verdict = "refused" if result.refusal else "would replay" if dry_run else result.status
+        verdicts[verdict] += 1
+        reason = result.refusal or result.error
+        on_one_line = reason and " ".join(f"{reason.code}: {reason.message}".split())
+        rows.append([result.job_id, result.school, result.key, verdict, on_one_line])
+    summary = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())
+    return f"{text.table(['JOB', 'SCHOOL', 'KEY', 'RESULT', 'REASON'], rows)}\n\n{summary}"
 
 
 def _instant(given: str) -> datetime:
@@ -150,7 +146,7 @@ def _instant(given: str) -> datetime:
         return datetime.now(UTC) - timedelta(seconds=seconds)
     try:
         return datetime.fromisoformat(given).astimezone(UTC)
-    except ValueError:
+    except (ValueError, OverflowError):
         raise InvalidRequest(
             f"--since {given} must be a time such as 2027-03-01T18:00, or an age such as 12h."
         ) from None

@@ -37,38 +37,41 @@ class Operations:
         `jobs` are keys or job ids, or a filter, which selects failed jobs unless it names a status.
         `to_version` moves them to another version of their template; `published` means the current one.
         """
+        if isinstance(jobs, str):
+            jobs = [jobs]
+        if isinstance(jobs, JobFilter) and jobs.status not in (None, *REPLACEABLE):
+            raise InvalidRequest("Only failed or cancelled jobs can be replayed.")
         if not dry_run:
             await self._context.temporal()  # Change nothing if nothing could be started.
         if isinstance(jobs, JobFilter):
-            if jobs.status not in (None, *REPLACEABLE):
-                raise InvalidRequest("Only failed or cancelled jobs can be replayed.")
             only = jobs.model_copy(update={"status": jobs.status or "failed"})
             return [
                 await self._replay(job, to_version, dry_run, bulk=True) async for job in self.select(only)
             ]
-        named = [await Contracts(self._context).status(key) for key in dict.fromkeys(jobs)]
-        return [await self._replay(job, to_version, dry_run, bulk=False) for job in named]
+        named = {job.job_id: job for job in [await Contracts(self._context).status(key) for key in jobs]}
+        return [await self._replay(job, to_version, dry_run, bulk=False) for job in named.values()]
 
     async def _replay(self, job: Job, to_version: str | None, dry_run: bool, *, bulk: bool) -> Replayed:
         context = self._context.acting(job.school)
-        refusal = None
         try:
-            job = await context.stored(
+            queued = await context.stored(
                 lambda stores: _requeue(stores, context.caller, job, to_version, dry_run)
             )
         except (BadInput, ContentLost) as error:
-            refusal = JobError.of(error)
-        else:
-            await Contracts(context).start(job, bulk=bulk)
-        return Replayed(**dict(job), refusal=refusal)
+            # Someone else may have replayed the job since it was selected.
+            current = await Contracts(context).status(job.job_id)
+            return Replayed(**dict(current), refusal=JobError.of(error))
+        await Contracts(context).start(queued, bulk=bulk)
+        return Replayed(**dict(queued))
 
 
 def _requeue(stores: Stores, caller: Caller, job: Job, to_version: str | None, dry_run: bool) -> Job:
     version = _target(stores, job, to_version) if to_version else None
     stores.amendments.check_replay(job.school, job.job_id, version)
-    if version and job.input_digest:
-        values = data.parse(stores.blobs.get(job.school, job.input_digest))
-        stores.admission.schema_of(job.school, version.version).apply(values)
+    # Reading the input lets a dry run, too, find one that is damaged.
+    stored = stores.blobs.get(job.school, job.input_digest or "")
+    if version:
+        stores.admission.schema_of(job.school, version.version).apply(data.parse(stored))
     return job if dry_run else stores.amendments.requeue(caller, job.job_id, version)
 
 

@@ -1,6 +1,7 @@
-"""What surrounds every workflow and activity: heartbeats, and errors that are safe for Temporal's history."""
+"""What surrounds every workflow and activity: heartbeats, metrics, and errors that are safe to keep."""
 
 import asyncio
+import time
 from typing import Any
 
 import structlog
@@ -47,16 +48,23 @@ class _Guarded(ActivityInboundInterceptor):
         waited = info.started_time - info.current_attempt_scheduled_time
         metrics.QUEUE_DELAY.labels(info.activity_type).observe(max(waited.total_seconds(), 0))
         pulse = asyncio.create_task(_beat(info))
+        started, outcome = time.monotonic(), "abandoned"
         try:
-            return await super().execute_activity(input)
-        except ApplicationError:
+            result = await super().execute_activity(input)
+            outcome = "ok"
+            return result
+        except ApplicationError as deliberate:
+            outcome = deliberate.type or "waiting"
             raise
         except Exception as raised:
             error = shareable(raised)
+            outcome = error.code
             log.warning("activity failed", attempt=info.attempt, code=error.code, error=str(error))
             raise ApplicationError(str(error), type=error.code, non_retryable=not error.retryable) from None
         finally:
             pulse.cancel()
+            metrics.ATTEMPTS.labels(info.activity_type, outcome).inc()
+            metrics.STEP_TIME.labels(info.activity_type).observe(time.monotonic() - started)
 
 
 async def _beat(info: activity.Info) -> None:

@@ -2,8 +2,10 @@
 
 import logging
 import sys
+from functools import cache
 
 import structlog
+from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
 
 from engross.schemas.errors import shareable
 from engross.settings import Settings
@@ -29,6 +31,15 @@ def configure(settings: Settings) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[libraries], force=True)
     # The SDK would repeat each failed attempt, which the activities log themselves.
     logging.getLogger("temporalio.activity").setLevel(logging.ERROR)
+    _forward_temporal_core()
+
+
+@cache
+def _forward_temporal_core() -> None:
+    """Left alone, the SDK's Rust core writes coloured text to stdout, where a command's JSON goes."""
+    forwarding = LogForwardingConfig(logging.getLogger("temporalio"))
+    telemetry = TelemetryConfig(logging=LoggingConfig(LoggingConfig.default.filter, forwarding))
+    Runtime.set_default(Runtime(telemetry=telemetry), error_if_already_set=False)
 
 
 def _without_exception_text(

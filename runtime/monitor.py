@@ -34,7 +34,7 @@ async def monitoring(address: str, checks: Mapping[str, Check]) -> AsyncIterator
     host, _, port = address.rpartition(":")
     try:
         try:
-            await web.TCPSite(runner, host or "127.0.0.1", int(port)).start()
+            await web.TCPSite(runner, host.strip("[]") or "127.0.0.1", int(port)).start()
         except (OSError, ValueError, OverflowError):
             raise InvalidSettings(
                 f"ENGROSS_MONITOR_ADDRESS must be a free HOST:PORT; {address} is not."

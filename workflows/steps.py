@@ -1,11 +1,13 @@
 """Calling activities: each one's time limit per attempt and its retry policy."""
 
+import asyncio
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypeVar
 
 from temporalio import workflow
-from temporalio.common import RetryPolicy
+from temporalio.api.common.v1 import Payload
+from temporalio.common import RawValue, RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError, CancelledError
 
 from engross.schemas.errors import Cancelled, TimedOut
@@ -14,6 +16,8 @@ from engross.schemas.jobs import JobError
 T = TypeVar("T")
 
 FOR_EVER = 0
+NOTHING = RawValue(Payload(metadata={"encoding": b"binary/null"}))
+"""The default of a workflow's one argument. A start without it would otherwise hang the run."""
 _HEARTBEAT = timedelta(seconds=12)
 """A step whose worker dies is retried this soon, whatever its time limit."""
 
@@ -46,14 +50,12 @@ class Step:
         return result
 
 
-def reason_for(failure: ActivityError) -> JobError:
-    match failure.cause:
-        case ApplicationError(type=str(code), message=message):
-            return JobError(code=code, message=message)
-        case CancelledError():
-            return JobError.of(Cancelled("The workflow was cancelled."))
-        case _:
-            return JobError.of(TimedOut(f"The last attempt to {failure.activity_type} ran out of time."))
+def reason_for(failure: ActivityError | asyncio.CancelledError) -> JobError:
+    if not isinstance(failure, ActivityError) or isinstance(failure.cause, CancelledError):
+        return JobError.of(Cancelled("The workflow was cancelled."))
+    if isinstance(failure.cause, ApplicationError) and failure.cause.type:
+        return JobError(code=failure.cause.type, message=failure.cause.message)
+    return JobError.of(TimedOut(f"The last attempt to {failure.activity_type} ran out of time."))
 
 
 def failure_of(reason: JobError, *details: object) -> ApplicationError:
