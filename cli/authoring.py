@@ -1,5 +1,6 @@
 """The `engross template` commands for writing a template: new, check, diff and export."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -43,7 +44,7 @@ async def new(
     else:
         files = await templates.new(name, template_argument(source))
     write_files(folder, files)
-    lines = [f"Wrote {folder}. Edit body.md, then run `engross template check {folder}`."]
+    lines = [f"Wrote {folder}. Edit body.md, then run `engross template check {shlex.quote(str(folder))}`."]
     if left_out:
         lines += ["", "Not carried over as it was in Word:", *(f"- {remark}" for remark in left_out)]
     shell.show({"folder": folder, "files": sorted(files), "left_out": left_out}, "\n".join(lines))
@@ -56,7 +57,7 @@ async def check(folder: str = ".", /, *, shell: Shell) -> int:
     return 0 if report.ok else BadInput.exit_code
 
 
-async def diff(old: str, new: str, /, *, out: Path | None = None, shell: Shell) -> None:
+async def diff(old: str, new: str | None = None, /, *, out: Path | None = None, shell: Shell) -> None:
     """Compare two versions: wording, the data that they accept, and page counts.
 
     Parameters
@@ -64,11 +65,11 @@ async def diff(old: str, new: str, /, *, out: Path | None = None, shell: Shell) 
     old
         A name, name@version, or a folder.
     new
-        The same.
+        The same. A version that is given alone is compared with the published one.
     out
         A folder for pictures of the changed pages, with the changes marked.
     """
-    sides = template_argument(old), template_argument(new)
+    sides = (template_argument(old), template_argument(new)) if new else (None, template_argument(old))
     if out:
         _refuse_pictures_within(out, *sides)
     found = await shell.engross.templates.diff(*sides, pictures=out is not None)
@@ -98,7 +99,7 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> list[Path]:
     return [folder / path for path in files]
 
 
-def _refuse_pictures_within(out: Path, *templates: str | Path) -> None:
+def _refuse_pictures_within(out: Path, *templates: str | Path | None) -> None:
     if any(isinstance(each, Path) and out.resolve().is_relative_to(each.resolve()) for each in templates):
         raise InvalidRequest(f"Pictures in {out} would become part of the template. Choose a folder outside.")
 

@@ -1,6 +1,7 @@
 """`engross template preview`: a folder's samples as PDFs, or the stored pictures of versions."""
 
 import asyncio
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -99,7 +100,7 @@ async def _watch(folder: Path, sample: str | None, out: Path | None, shell: Shel
 async def _fetch(reference: str, out: Path | None, shell: Shell) -> int:
     templates = shell.engross.templates
     previews = templates.previews
-    if reference in templates.builtin_names() and not await templates.list(reference):
+    with suppress(NotFound):
         await templates.resolve(reference)  # A built-in template becomes a version on its first use.
     if (await previews.status(reference)).state != "ready":
         await previews.refill(reference)

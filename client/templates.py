@@ -108,9 +108,11 @@ class Templates:
         except (InvalidTemplate, LimitExceeded) as error:
             return Report(findings=findings_of(error))
 
-    async def diff(self, old: str | Unstored, new: str | Unstored, *, pictures: bool = True) -> Diff:
-        sides = await self._for_child(old), await self._for_child(new)
-        return await self._in_child(authoring.compare, *sides, pictures)
+    async def diff(self, old: str | Unstored | None, new: str | Unstored, *, pictures: bool = True) -> Diff:
+        """Without `old`, compare with what the new version's name means now."""
+        after = await self._for_child(new)
+        before = await self._for_child(await self._in_child(in_child.check, after) if old is None else old)
+        return await self._in_child(authoring.compare, before, after, pictures)
 
     async def preview(self, template: str | Unstored, data: Mapping[str, object] | bytes) -> bytes:
         """An unsigned, watermarked PDF that has passed the same checks as a contract. Stores nothing."""

@@ -3,7 +3,7 @@
 import json
 import re
 import string
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property, reduce
 from itertools import islice
@@ -64,13 +64,6 @@ class DataSchema:
             f"The data does not fit the template's schema. Correct {which} and try again:",
             list(dict.fromkeys(problems[:MAX_PROBLEMS])),
         )
-
-    def rules_at(self, path: Sequence[str | int]) -> list[tuple[Any, bool]]:
-        """Each subschema for a place in the data, and whether it certainly applies."""
-        shape = self.shape
-        for step in path:
-            shape = shape.field(step) if isinstance(step, str) else shape.items[1]
-        return shape.parts
 
 
 def _is_gstin(text: str) -> bool:

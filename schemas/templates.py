@@ -58,7 +58,7 @@ class Commit(Request):
     caller: Caller
     name: Key
     manifest: dict[str, Digest]
-    note: Annotated[str, Field(max_length=MAX_NOTE)] = ""
+    note: Annotated[str, Field(max_length=MAX_NOTE, pattern=r"^[^\x00]*$")] = ""
 
 
 class VersionId(Request):

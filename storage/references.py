@@ -17,6 +17,8 @@ _MAX_CHOICES = 5
 
 def named(session: Session, school: str, reference: str) -> VersionRow | None:
     """The version after the @, which can be shortened to 8 digits, or else the published one, if any."""
+    if not reference.isprintable():
+        raise unknown(school, reference)
     name, at, version = reference.partition("@")
     if not at:
         current = publication(session, school, name)

@@ -65,18 +65,18 @@ class Versions:
         )
 
     def look_up(self, school: str, reference: str) -> Version | None:
-        """What a reference means to a reader, who may see an only draft. None is this release's built-in."""
+        """What a reference means to a reader, who may see an only draft. None is a built-in not yet used."""
         with self._database.read() as session:
             if row := references.named(session, school, reference):
                 return _describe(session, row)
-            if references.means_builtin(session, school, reference):
-                return None
-            return _describe(session, references.next_up(session, school, reference))
+            if not references.means_builtin(session, school, reference):
+                return _describe(session, references.next_up(session, school, reference))
+        return self.get(school, references.builtin(reference)[1])
 
     def proposed(self, school: str, reference: str) -> Version:
         """What a reference means to someone who approves or publishes it."""
         with self._database.read() as session:
-            if row := "@" in reference and references.named(session, school, reference):
+            if (row := references.named(session, school, reference)) and "@" in reference:
                 return _describe(session, row)
             if not references.means_builtin(session, school, reference):
                 return _describe(session, references.next_up(session, school, reference))

@@ -4,6 +4,8 @@ Plain keywords are compared exactly. A changed rule that combines schemas is rep
 """
 
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from types import NoneType
 from typing import Any
 
 import simplejson
@@ -14,6 +16,7 @@ from engross.schemas.data import Data
 from engross.schemas.errors import InvalidRequest
 from engross.schemas.templates import Refusal
 
+_KINDS = {str: "string", Decimal: "number", bool: "boolean", list: "array", dict: "object", NoneType: "null"}
 _FLOORS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
 _CEILINGS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
 _EXACT = ("pattern", "format", "multipleOf", "uniqueItems")
@@ -61,8 +64,7 @@ def _walk(old: Shape, new: Shape, path: Path, above: set[tuple[Shape, Shape]]) -
 
 
 def _values(old: Shape, new: Shape) -> Iterator[str]:
-    kinds = new.types | ({"integer"} if "number" in new.types else set())
-    if _all(new, "type") and not (old.types and old.types <= kinds) and _choices(old) is None:
+    if _all(new, "type") and not _kinds(old) <= _kinds(new):
         yield f"must now be {' or '.join(sorted(new.types))}"
     before, after = _choices(old), _choices(new)
     if after is not None and before is None:
@@ -83,6 +85,8 @@ def _rules(old: Shape, new: Shape) -> Iterator[str]:
         for rule in _all(new, keyword):
             if rule and rule not in _all(old, keyword):
                 yield f"{keyword} is now {_json(rule)}"
+    if any(rule is False for rule in _all(new, "items")) > any(rule is False for rule in _all(old, "items")):
+        yield "may no longer have items"
     for keyword in _COMBINING:
         if any(rule not in _all(old, keyword) for rule in _all(new, keyword)):
             yield f"has a new or changed `{keyword}` rule, which may refuse data"
@@ -91,6 +95,18 @@ def _rules(old: Shape, new: Shape) -> Iterator[str]:
 def _all(shape: Shape, keyword: str) -> list[Any]:
     """What the subschemas that always apply say."""
     return [schema[keyword] for schema, certain in shape.parts if certain and keyword in schema]
+
+
+def _kinds(shape: Shape) -> set[str]:
+    """The types that a value can have. `number` stands for those that are not whole."""
+    kinds = {*_KINDS.values(), "integer"}
+    for names in _all(shape, "type"):
+        named = {names} if isinstance(names, str) else set(names)
+        kinds &= named | ({"integer"} if "number" in named else set())
+    if (choices := _choices(shape)) is not None:
+        kinds &= {"integer" if type(c) is Decimal and c == int(c) else _KINDS[type(c)] for c in choices}
+    is_nullable = any({"type": "null"} in rule for rule in (*_all(shape, "anyOf"), *_all(shape, "oneOf")))
+    return kinds | {"null"} if is_nullable else kinds
 
 
 def _choices(shape: Shape) -> list[Any] | None:

@@ -216,7 +216,7 @@ def read_manifest(source: str, files: Mapping[str, bytes]) -> Manifest:
     for path, asset in remote_assets(source).items():
         fault = None
         if path not in files:
-            fault = "is not fetched yet; commit the folder, and load what `engross template export` writes"
+            fault = "is not fetched yet; commit the folder, and load its `engross template export`"
         elif digest_of(files[path]) != asset.sha256:
             fault = "does not have this sha256; correct that, or delete the file to have it fetched"
         if fault:
@@ -257,6 +257,7 @@ def _problem(details: ErrorDetails, source: str) -> tuple[str, str]:
         fault = "is missing; add it" + ("" if tables else " at the top of the file")
     elif details["type"] == "extra_forbidden":
         table: Any = Manifest.model_fields[tables[0]].annotation if tables else Manifest
-        fault = f"is not a setting here{suggestion(key, getattr(table, 'model_fields', RemoteAsset.model_fields))}"
+        known = RemoteAsset.model_fields if tables[:1] == ["remote"] else table.model_fields
+        fault = f"is not a setting here{suggestion(key, known)}"
     line = line_of(key, source) or (line_of(tables[0], source) if tables else None)
     return place(MANIFEST, line), f"{'.'.join([*tables, key])}: {fault}"

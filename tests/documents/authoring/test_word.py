@@ -1,0 +1,148 @@
+import json
+import random
+import tomllib
+
+import pytest
+
+from engross.documents import Template
+from engross.documents.authoring.checking import check
+from engross.documents.authoring.word import convert
+from engross.schemas.errors import InvalidRequest, LimitExceeded
+from support.templates import blocks_of, sketch
+from support.word import BULLETS, PICTURE, paragraph, png, run, table, word_file
+
+
+def converted(*blocks, **parts):
+    return convert(word_file(*blocks, **parts), "Fee Agreement")
+
+
+def printed(*blocks, data=None):
+    return sketch(converted(*blocks).files["body.md"].decode(), data)[:-1]
+
+
+def test_an_agreement_becomes_a_template_that_passes_its_check():
+    draft = converted(
+        paragraph(PICTURE, align="center"),
+        paragraph("Fee agreement", style="H1"),
+        paragraph("Between ", run("{{ Parent’s", "b"), run(" Name }}"), " and us, on {{ on | date }}."),
+        table(
+            ["Course", "Fee"],
+            ["{%tr for course in courses %}", ""],
+            ["{{ course.title }}", "{{ course.fee | money(“INR”) }}"],
+            ["{%tr endfor %}", ""],
+        ),
+        paragraph("{% if bus %}"),
+        paragraph(
+            "The bus stops at ", f'<w:fldSimple w:instr="MERGEFIELD stop">{run("«stop»")}</w:fldSimple>'
+        ),
+        paragraph("{% endif %}"),
+    )
+
+    assert check(draft.files).findings == []
+    assert draft.files["images/picture-1.png"] == png()
+    assert b"![The crest](images/picture-1.png){width=30mm}" in draft.files["body.md"]
+    assert b"Between **{{ parents_name }}** and" in draft.files["body.md"]
+    settings = tomllib.loads(draft.files["template.toml"].decode())
+    assert [settings[key] for key in ("name", "title", "language")] == [
+        "fee-agreement",
+        "Fee agreement",
+        "en-IN",
+    ]
+    assert (settings["page"]["size"], settings["page"]["margin"]) == ("216mm x 279mm", "25mm 20mm 25mm 20mm")
+    fields = json.loads(draft.files["schema.json"])["properties"]
+    assert {name: field.get("format", field["type"]) for name, field in fields.items()} == {
+        "parents_name": "string",
+        "on": "date",
+        "courses": "array",
+        "bus": "boolean",
+        "stop": "string",
+    }
+    assert fields["courses"]["items"]["properties"]["fee"] == {"type": "number"}
+
+
+def test_a_list_carries_on_or_starts_again_as_it_did_in_word():
+    assert printed(
+        paragraph("Pay", item=(1, 0)),
+        paragraph("in cash", item=(BULLETS, 1)),
+        paragraph("An aside."),
+        paragraph("Attend", item=(1, 0)),
+        paragraph("Another aside."),
+        paragraph("Uniform", item=(2, 0)),
+    ) == [
+        [["1.", "Pay", [["•", "in cash"]]]],
+        "An aside.",
+        [["2.", "Attend"]],
+        "Another aside.",
+        [["1.", "Uniform"]],
+    ]
+
+
+def test_numbered_headings_become_clauses():
+    assert printed(paragraph("Fees", style="H2", item=(1, 0)), paragraph("Pay", item=(1, 1))) == [
+        "## 1. Fees",
+        [["1.1", "Pay"]],
+    ]
+
+
+def test_merged_cells_keep_their_columns():
+    def cell(text, merge):
+        return f"<w:tc><w:tcPr>{merge}</w:tcPr>{paragraph(text)}</w:tc>"
+
+    assert printed(
+        table(
+            [cell("Term", '<w:gridSpan w:val="2"/>'), "Fee"],
+            [cell("One", '<w:vMerge w:val="restart"/>'), "a|b", "10"],
+            [cell("", "<w:vMerge/>"), "c", "20"],
+        )
+    ) == [{"table": [["Term", "", "Fee"], ["One", "a|b", "10"], ["", "c", "20"]]}]
+
+
+def test_what_is_not_carried_over_is_listed_and_never_becomes_wording():
+    draft = converted(
+        paragraph("Pay ", run("never", "strike"), run("secret", "vanish"), run("soon", 'u w:val="single"')),
+        paragraph(f"<w:ins>{run('Added')}</w:ins>", '<w:r><w:footnoteReference w:id="2"/></w:r>'),
+        paragraph("{% if open %}"),
+        footer1=("ftr", paragraph("Lakeview, Pune")),
+        footnotes=("footnotes", f'<w:footnote w:id="2">{paragraph("By cheque.")}</w:footnote>'),
+    )
+
+    body, listed = draft.files["body.md"].decode(), "\n".join(draft.left_out)
+    assert body.startswith("Pay soon\n\nAdded (1)\n")
+    assert "(1) By cheque." in body
+    for remark in ("“never”", "“secret”", "Underlining", "Tracked", "“Lakeview, Pune”", "body.md, line"):
+        assert remark in listed
+
+
+def test_any_text_in_any_mix_of_styles_is_printed_as_it_stood():
+    chance = random.Random(4)
+    bits = [*'*_`#<>[]()\\|~!-+=.:{%&"', " ", " ", "1.", "fee", "é", "&amp;", "<br>", "{#", "http://a.b", "₹"]
+    paragraphs = [
+        [
+            ("".join(chance.choices(bits, k=chance.randint(1, 3))), chance.choice(["", "", "b", "i", "bi"]))
+            for _ in range(chance.randint(1, 5))
+        ]
+        for _ in range(400)
+    ]
+    paragraphs = [runs for runs in paragraphs if "".join(text for text, _ in runs).strip()]
+
+    draft = converted(*(paragraph(*(run(text, *marks) for text, marks in runs)) for runs in paragraphs))
+
+    for runs, block in zip(paragraphs, blocks_of(Template(draft.files))[:-1], strict=True):
+        wanted = [
+            (letter, "b" in marks, "i" in marks) for text, marks in runs for letter in text if letter != " "
+        ]
+        found = [
+            (c, span.style.bold, span.style.italic) for span in block.text for c in span.text if c != " "
+        ]
+        assert found == wanted, runs
+
+
+@pytest.mark.parametrize("content", [b"", b"\xd0\xcf\x11\xe0 an old .doc", word_file("<w:p>"), word_file()])
+def test_a_file_that_is_no_readable_agreement_is_refused(content):
+    with pytest.raises(InvalidRequest, match="Word document"):
+        convert(content, "x")
+
+
+def test_a_small_file_that_unpacks_to_too_much_is_refused():
+    with pytest.raises(LimitExceeded, match="unpacks"):
+        converted(" " * 17_000_000)
