@@ -47,18 +47,14 @@ class Builder:
         if span.text[0] == " " and (not text or text[-1].text[-1] in _SPACE):
             span = Span(span.text[1:], span.style)
         if span.text:
-            text.append(span)
+            self._append(span)
 
     def value(self, style: Style, value: object) -> None:
         text = value if type(value) is str else as_text(value)
-        if not text:
-            return
-        self._length += len(text)
-        if self._length > MAX_TEXT:
-            raise TooMuch(f"prints more than {MAX_TEXT:,} characters of data; split the document")
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
-        self._text.append(Span(isolated(text, self._rtl), style))
+        if text := isolated(text, self._rtl):
+            self._append(Span(text, style))
 
     def new_line(self) -> None:
         """A line that logic leaves empty is dropped."""
@@ -150,6 +146,12 @@ class Builder:
     def reference(self, style: Style, label: str, line: int) -> None:
         self._references.append((self._text, len(self._text), label, line))
         self._text.append(Span(_REFERENCE, style))
+
+    def _append(self, span: Span) -> None:
+        self._length += len(span.text)
+        if self._length > MAX_TEXT:
+            raise TooMuch(f"prints more than {MAX_TEXT:,} characters; split the document")
+        self._text.append(span)
 
     def _open_table(self) -> tree.Table:
         if self._table is None:

@@ -176,3 +176,7 @@ def test_filters_on_text_and_lists_work_together():
         "{{ ' ann lee ' | trim | title | replace('Lee', 'Li') }} {{ 'a b'.split() | reverse | first }}"
     )
     assert sketch(body, {"rows": rows}) == ["a=5 b=6 1 A B/A $4.00 Ann Li b"]
+
+
+def test_a_value_of_nothing_but_direction_controls_prints_nothing():
+    assert sketch("{{ v }} a {{ v }}", {"v": "\u202e"}) == ["a"]
