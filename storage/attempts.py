@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import update
-from sqlmodel import Session, col, select
+from sqlalchemy import bindparam, insert, update
+from sqlmodel import Session, select
 
 from engross.schemas.base import now
 from engross.schemas.jobs import Step
@@ -13,6 +13,11 @@ from engross.storage.tables import AttemptRow, JobRow
 
 OK = "ok"
 ABANDONED = "abandoned"
+
+_INSERT = insert(AttemptRow)
+_EARLIER = select(AttemptRow.step, AttemptRow.outcome).filter_by(job_id=bindparam("job"))
+_CLOSE_OPEN = update(AttemptRow).filter_by(job_id=bindparam("job"), outcome=None)
+_CLOSE_ONE = _CLOSE_OPEN.filter_by(step=bindparam("of_step"), number=bindparam("nth"))
 
 
 @dataclass
@@ -29,34 +34,30 @@ class OpenAttempt:
     output_bytes: int | None = None
 
 
-def begin(session: Session, job: JobRow, step: Step) -> AttemptRow:
-    """The job's row is locked. A job does one step at a time, so any attempt still open was given up."""
-    mine = select(AttemptRow.step, AttemptRow.outcome).where(AttemptRow.job_id == job.job_id)
-    earlier = session.exec(mine).all()
+def begin(session: Session, job: JobRow, step: Step, started_at: datetime) -> int:
+    """Return the attempt's number. A job does one step at a time, so any attempt still open was given up."""
+    connection = session.connection()
+    earlier = connection.execute(_EARLIER, {"job": job.job_id}).all()
     if any(outcome is None for _, outcome in earlier):
         abandon_open(session, job)
     number = 1 + sum(other == step for other, _ in earlier)
-    row = AttemptRow(job_id=job.job_id, school=job.school, step=step, number=number)
-    session.add(row)
-    return row
+    row = {
+        "job_id": job.job_id,
+        "school": job.school,
+        "step": step,
+        "number": number,
+        "started_at": started_at,
+    }
+    connection.execute(_INSERT, row)
+    return number
 
 
 def finish(session: Session, attempt: OpenAttempt, outcome: str) -> None:
     """An attempt that was abandoned meanwhile stays abandoned."""
-    session.connection().execute(
-        update(AttemptRow)
-        .filter_by(job_id=attempt.ticket.job_id, step=attempt.step, number=attempt.number, outcome=None)
-        .values(
-            finished_at=now(),
-            outcome=outcome,
-            peak_memory=attempt.peak_memory,
-            output_bytes=attempt.output_bytes,
-        )
-    )
+    which = {"job": attempt.ticket.job_id, "of_step": attempt.step, "nth": attempt.number}
+    measured = {"peak_memory": attempt.peak_memory, "output_bytes": attempt.output_bytes}
+    session.connection().execute(_CLOSE_ONE, {**which, **measured, "finished_at": now(), "outcome": outcome})
 
 
 def abandon_open(session: Session, job: JobRow) -> None:
-    still_open = update(AttemptRow).where(
-        col(AttemptRow.job_id) == job.job_id, col(AttemptRow.outcome).is_(None)
-    )
-    session.connection().execute(still_open.values(finished_at=now(), outcome=ABANDONED))
+    session.connection().execute(_CLOSE_OPEN, {"job": job.job_id, "finished_at": now(), "outcome": ABANDONED})

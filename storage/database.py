@@ -2,17 +2,23 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
-from sqlalchemy import URL, Engine, create_engine, exc, make_url, text
+from sqlalchemy import URL, Engine, Insert, create_engine, exc, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlmodel import Session, SQLModel
 
 from engross.schemas.errors import InvalidSettings, Unavailable
 from engross.storage import migrations
+
+INSERTS: dict[str, Callable[[type[SQLModel]], sqlite.Insert | postgresql.Insert]] = {
+    "sqlite": sqlite.insert,
+    "postgresql": postgresql.insert,
+}
 
 
 class Database:
@@ -80,13 +86,18 @@ class Database:
 
 def insert(session: Session, table: type[SQLModel]) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that can take an ON CONFLICT clause."""
-    return sqlite.insert(table) if session.get_bind().dialect.name == "sqlite" else postgresql.insert(table)
+    return INSERTS[session.get_bind().dialect.name](table)
 
 
 def add_if_absent(session: Session, row: SQLModel) -> bool:
     """Let a unique constraint decide whether the row is new."""
-    statement = insert(session, type(row)).on_conflict_do_nothing().execution_options(preserve_rowcount=True)
+    statement = _insert_if_absent(session.get_bind().dialect.name, type(row))
     return session.connection().execute(statement, row.model_dump()).rowcount == 1
+
+
+@cache
+def _insert_if_absent(dialect: str, table: type[SQLModel]) -> Insert:
+    return INSERTS[dialect](table).on_conflict_do_nothing().execution_options(preserve_rowcount=True)
 
 
 def _parse(given: str | URL) -> URL:

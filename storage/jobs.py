@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, func, or_
+from sqlalchemy import ColumnElement, bindparam, func, or_
 from sqlmodel import Session, col, select
 
 from engross.schemas.base import id_at
@@ -15,6 +15,16 @@ from engross.storage import blobs
 from engross.storage.blobs import Blobs
 from engross.storage.database import Database
 from engross.storage.tables import AttemptRow, JobRow
+
+_BY_ID = select(JobRow).filter_by(school=bindparam("school"), job_id=bindparam("job_id"))
+_BY_KEY = select(JobRow).filter_by(school=bindparam("school"), key=bindparam("key"), replaced_by=None)
+# FOR NO KEY UPDATE, which lets others add rows that refer to the job.
+_LOCK_BY_ID, _LOCK_BY_KEY = (query.with_for_update(key_share=True) for query in (_BY_ID, _BY_KEY))
+_ATTEMPTS = (
+    select(AttemptRow)
+    .where(col(AttemptRow.job_id).in_(bindparam("job_ids")))
+    .order_by(col(AttemptRow.started_at))
+)
 
 
 class Jobs:
@@ -79,8 +89,7 @@ class Jobs:
 
     def _records(self, session: Session, jobs: Sequence[JobRow]) -> list[Job]:
         attempts = defaultdict(list)
-        query = select(AttemptRow).where(col(AttemptRow.job_id).in_([job.job_id for job in jobs]))
-        for row in session.exec(query.order_by(col(AttemptRow.started_at))):
+        for row in session.connection().execute(_ATTEMPTS, {"job_ids": [job.job_id for job in jobs]}):
             attempts[row.job_id].append(Attempt.model_validate(row))
         return [
             Job(
@@ -97,15 +106,11 @@ class Jobs:
 
 def holder_of(session: Session, school: str, key: str, *, lock: bool = False) -> JobRow | None:
     """The job that the key belongs to now."""
-    query = select(JobRow).where(
-        JobRow.school == school, JobRow.key == key, col(JobRow.replaced_by).is_(None)
-    )
-    return session.exec(query.with_for_update(key_share=True) if lock else query).first()
+    return session.exec(_LOCK_BY_KEY if lock else _BY_KEY, params={"school": school, "key": key}).first()
 
 
 def by_id(session: Session, school: str, job_id: str, *, lock: bool = False) -> JobRow | None:
-    job = session.get(JobRow, job_id, with_for_update={"key_share": True} if lock else None)
-    return job if job and job.school == school else None
+    return session.exec(_LOCK_BY_ID if lock else _BY_ID, params={"school": school, "job_id": job_id}).first()
 
 
 def find(session: Session, school: str, key: str, *, lock: bool = False) -> JobRow:

@@ -50,17 +50,13 @@ class Progress:
                 job.status = "running"
                 job.generation += 1
                 job.owner_workflow_id, job.owner_run_id = run.workflow_id, run.first_run_id
-                admit = attempts.begin(session, job, "admit")
-                admit.started_at, admit.finished_at, admit.outcome = since, now(), attempts.OK
+                attempts.finish(session, _open(session, job, "admit", since), attempts.OK)
             owns = job.status == "running" and jobs.owner_of(job) == run
-            ticket = Ticket(school=school, job_id=job.job_id, generation=job.generation) if owns else None
-            return Standing(job=self._jobs.record(session, job), ticket=ticket)
+            return Standing(job=self._jobs.record(session, job), ticket=_ticket(job) if owns else None)
 
     def begin(self, ticket: Ticket, step: Step) -> OpenAttempt:
         with self._database.write() as session:
-            job = _owned(session, ticket)
-            row = attempts.begin(session, job, step)
-            return OpenAttempt(ticket, job, step, row.number, row.started_at)
+            return _open(session, _owned(session, ticket), step, now())
 
     def record_failure(self, attempt: OpenAttempt, code: str) -> None:
         with self._database.write() as session:
@@ -112,7 +108,7 @@ class Progress:
     def end(self, ending: Ending) -> Job:
         """Record that the job failed or was cancelled, unless the ticket has lapsed."""
         with self._database.write() as session:
-            job = session.get_one(JobRow, ending.ticket.job_id, with_for_update={"key_share": True})
+            job = jobs.find(session, ending.ticket.school, ending.ticket.job_id, lock=True)
             if _holds(ending.ticket, job):
                 amendments.stop(session, job, ending.error)
             return self._jobs.record(session, job)
@@ -132,12 +128,20 @@ def remember_identity(session: Session, school: str, identity: str, certificates
     add_if_absent(session, IdentityRow(school=school, identity=identity, certificates=encoded))
 
 
+def _ticket(job: JobRow) -> Ticket:
+    return Ticket(school=job.school, job_id=job.job_id, generation=job.generation)
+
+
+def _open(session: Session, job: JobRow, step: Step, since: datetime) -> OpenAttempt:
+    return OpenAttempt(_ticket(job), job, step, attempts.begin(session, job, step, since), since)
+
+
 def _holds(ticket: Ticket, job: JobRow) -> bool:
     return job.status == "running" and job.generation == ticket.generation
 
 
 def _owned(session: Session, ticket: Ticket) -> JobRow:
-    job = session.get_one(JobRow, ticket.job_id, with_for_update={"key_share": True})
+    job = jobs.find(session, ticket.school, ticket.job_id, lock=True)
     if not _holds(ticket, job):
         raise Cancelled(f"Job {job.job_id} is {job.status}, and no longer belongs to this run.")
     return job

@@ -4,6 +4,7 @@ import hmac
 import secrets
 from collections.abc import Mapping
 
+from sqlalchemy import bindparam
 from sqlmodel import Session, select
 
 from engross.schemas.errors import NotFound
@@ -12,6 +13,8 @@ from engross.schemas.schools import School, SchoolSettings
 from engross.storage import audit
 from engross.storage.database import Database, add_if_absent
 from engross.storage.tables import SchoolRow
+
+_BY_SLUG = select(SchoolRow).filter_by(slug=bindparam("slug"))
 
 
 class Schools:
@@ -69,7 +72,7 @@ def settings_of(session: Session, slug: str) -> SchoolSettings:
 
 
 def _find(session: Session, slug: str) -> SchoolRow:
-    row = session.get(SchoolRow, slug)
+    row = session.exec(_BY_SLUG, params={"slug": slug}).first()
     if row is None:
         raise NotFound(f"There is no school {slug!r}. Create it with `engross school create {slug}`.")
     return row
