@@ -55,7 +55,11 @@ class Children:
         return Done(reply.value, reply.peak_memory)
 
     async def close(self) -> None:
-        await asyncio.gather(*map(self._stop, list(self._alive)))
+        """A call under way fails."""
+        children = list(self._alive)
+        for child in children:
+            _kill(child)
+        await asyncio.gather(*(child.wait() for child in children))
 
     async def _start(self) -> Process:
         program = f"from engross.runtime.child import serve; serve({self._memory_mb}, {self._seconds})"
@@ -85,7 +89,11 @@ class Children:
 
     async def _stop(self, child: Process | None) -> None:
         if child is not None:
+            _kill(child)
+            await child.communicate()  # It counts as ended only once its pipe is drained.
             self._alive.discard(child)
-            with suppress(ProcessLookupError):
-                child.kill()
-            await child.communicate()
+
+
+def _kill(child: Process) -> None:
+    with suppress(ProcessLookupError):
+        child.kill()

@@ -11,10 +11,12 @@ from pathlib import Path
 
 import structlog
 from temporalio.api.enums.v1 import IndexedValueType
+from temporalio.api.failure.v1 import Failure
 from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest, ListSearchAttributesRequest
 from temporalio.client import Client, TLSConfig
 from temporalio.contrib.pydantic import pydantic_data_converter
-from temporalio.converter import PayloadCodec
+from temporalio.converter import DefaultFailureConverter, PayloadCodec, PayloadConverter
+from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
 
 from engross.schemas.errors import InvalidSettings, Unavailable
@@ -27,9 +29,22 @@ PATIENCE = timedelta(seconds=10)
 log = structlog.get_logger()
 
 
+class _Failures(DefaultFailureConverter):
+    """The stack of a deliberate failure says nothing, and pushes its code out of sight in the Temporal UI."""
+
+    def to_failure(
+        self, exception: BaseException, payload_converter: PayloadConverter, failure: Failure
+    ) -> None:
+        super().to_failure(exception, payload_converter, failure)
+        if isinstance(exception, ApplicationError):
+            failure.ClearField("stack_trace")
+
+
 async def connect(settings: Settings, address: str) -> Client:
     """Keep trying for `connect_seconds`, since servers often start together with their clients."""
-    converter = dataclasses.replace(pydantic_data_converter, payload_codec=_codec(settings))
+    converter = dataclasses.replace(
+        pydantic_data_converter, payload_codec=_codec(settings), failure_converter_class=_Failures
+    )
     key = settings.temporal_api_key
     deadline = time.monotonic() + settings.connect_seconds
     while True:

@@ -92,9 +92,7 @@ class Admission:
     def _restore_input(self, session: Session, job: JobRow, content: bytes) -> None:
         """Sending a request again brings back data that the blob store lost, so its job can be replayed."""
         digest = digest_of(content)
-        if job.error_code == ContentLost.__name__ and blobs.is_kept(
-            session, job.school, digest, job.job_id, "input"
-        ):
+        if job.status in REPLACEABLE and blobs.is_kept(session, job.school, digest, job.job_id, "input"):
             self._blobs.upload(job.school, digest, content)
 
     def _resolve(self, request: ContractRequest) -> Version:
