@@ -140,7 +140,8 @@ _FILTERS: dict[str, Function] = {
         name: _on_text(getattr(str, name))
         for name in ("upper", "lower", "capitalize", "split", "startswith", "endswith")
     },
-    **{name: _on_object(getattr(dict, name)) for name in ("items", "keys", "values")},
+    **{name: _on_object(getattr(dict, name)) for name in ("keys", "values")},
+    "items": _on_object(lambda fields: map(list, fields.items())),
     "length": _length,
     "count": _length,
     "first": lambda rows: look_up(rows, 0),

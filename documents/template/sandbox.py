@@ -165,6 +165,9 @@ def _metered(node: nodes.Expr) -> nodes.Expr:
             node.expr = _weighed(node.expr)
             for operand in node.ops:
                 operand.expr = _weighed(operand.expr)
+        # A tuple could be hashed, by a filter that takes it for a name, at a cost that nobody has paid.
+        case nodes.Tuple(ctx="load"):
+            return nodes.List(node.items, lineno=node.lineno)
         case nodes.Dict():
             for pair in node.items:
                 pair.key = call(values.as_text, pair.key)

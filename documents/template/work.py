@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from engross.documents.template.faults import TooMuch, UnfitValue, fields_of
-from engross.schemas.data import Data
+from engross.schemas.data import MAX_DEPTH, Data
 
 BASE_STEPS = 2_000_000
 STEPS_PER_VALUE = 200
@@ -72,13 +72,24 @@ def turns(rows: Any, steps_each: int) -> Any:
 
 
 def weighed(value: Any) -> Any:
-    """Pay for comparing or hashing `value`, which visits a list as often as it is held."""
+    """Pay for comparing `value`, which visits a list as often as it is held."""
     if isinstance(value, str):
         spend(len(value) // CHARACTERS_PER_STEP)
     elif isinstance(value, _SEQUENCES):
-        spend(20)
-        turns(value, 4)
-        for inner in value.values() if isinstance(value, dict) else value:
-            if isinstance(inner, _SEQUENCES):
-                weighed(inner)
+        _weigh_levels([value])
     return value
+
+
+def _weigh_levels(level: list[Any]) -> None:
+    for _ in range(2 * MAX_DEPTH):
+        if not level:
+            return
+        below = []
+        for holder in level:
+            for inner in turns([*holder.values()] if isinstance(holder, dict) else holder, 4):
+                if isinstance(inner, str):
+                    weighed(inner)
+                elif isinstance(inner, _SEQUENCES):
+                    below.append(inner)
+        level = below
+    raise TooMuch("makes a value that is nested too deeply")

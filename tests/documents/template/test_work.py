@@ -34,6 +34,7 @@ BOMBS = {
     "joined text": growing("'xx'", "n.v | join(n.v)"),
     "a list held twice, compared": growing("[]", "[n.v, n.v]", "{{ 1 if n.v == n.v[0] }}"),
     "a list held twice, hashed": growing("()", "(n.v, n.v)", "{{ [n.v] | unique | length }}"),
+    "a deep list, compared": growing("[]", "[n.v]", "{{ 1 if n.v == n.v }}"),
     "long text printed often": looped("{{ text }}"),
     "long words printed often": looped("word " * 2000),
     "a search on every turn": looped("{{ 1 if -1 in rows }}"),
@@ -61,6 +62,11 @@ def test_a_refusal_comes_before_the_memory_is_taken(name):
         assert tracemalloc.get_traced_memory()[1] < 40 << 20
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("step", ["(n.v, n.v)", "{'a': n.v, 'b': n.v} | items"])
+def test_a_value_held_many_times_over_cannot_be_passed_off_as_a_name(step):
+    assert "line 1" in refusal(BadInput, growing("()", step, "{{ 1 | money(n.v) }}"))
 
 
 def test_the_footers_of_all_pages_share_the_documents_budget():
