@@ -1,0 +1,167 @@
+"""CPU time of the library on documents of many kinds, and of a process that has only just started.
+
+python benchmarks/documents.py [CASE...] [--cjk-font FILE] [--json]
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from io import BytesIO
+from pathlib import Path
+from statistics import median
+
+import psutil
+from PIL import Image
+from samples import AGREEMENT, Samples, key_file
+from timing import timed
+
+import engross.templates
+from engross.documents import Pkcs12Signer, Template, measure, render
+from engross.documents.authoring.pictures import of_pages
+from engross.documents.content import read_folder
+from engross.evidence.pdf import verify_pdf
+
+BUILT_IN = Path(engross.templates.__file__).parent
+DEBIAN_CJK_FONT = Path("/usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc")
+SIGNATURE = b'\n{% signature "school" %}The school{% endsignature %}\n'
+
+
+class Cases:
+    """Each public method is a case, and yields rows of the table."""
+
+    def __init__(self, folder, cjk_font):
+        self._folder, self._cjk_font = folder, cjk_font
+        self._signer, self._samples = Pkcs12Signer(key_file(folder)), Samples()
+
+    def enrolment(self):
+        template = Template.load(BUILT_IN / "enrolment")
+        sample = template.samples["standard"]
+        student = sample["student"]
+        contracts = [{**sample, "student": {**student, "name": self._samples.name()}} for _ in range(20)]
+        yield "enrolment", self._steps(template, contracts)
+
+    def invoice(self):
+        template = Template.load(BUILT_IN / "invoice")
+        for rows, count in ((3, 20), (300, 4)):
+            contracts = [self._samples.invoice(template.samples["standard"], rows) for _ in range(count)]
+            yield f"invoice, {rows} items", self._steps(template, contracts)
+
+    def prose(self):
+        for name, language in (("English", "en"), ("Hindi", "hi"), ("Arabic", "ar")):
+            contracts = [self._samples.prose(language, 50) for _ in range(8)]
+            yield f"{name}, 5,000 words", self._steps(Template(_prose(language)), contracts)
+
+    def cjk(self):
+        if not self._cjk_font.exists():
+            print("cjk is left out: install fonts-noto-cjk, or give --cjk-font.", file=sys.stderr)
+            return
+        font = self._cjk_font.read_bytes()
+        files = _prose("ja", '[fonts]\nfallback = ["fonts/cjk.otf"]') | {"fonts/cjk.otf": font}
+        (template,), load = timed(Template, [files])
+        contracts = [self._samples.prose("ja", 50) for _ in range(8)]
+        yield (
+            f"Japanese, 5,000 words, {len(font) >> 20} MB font",
+            {"load": load} | self._steps(template, contracts),
+        )
+
+    def images(self):
+        fractal = Image.effect_mandelbrot((4000, 3000), (-2, -1.1, 1, 1.1), 30)
+        photo = Image.merge("RGB", [fractal, Image.effect_noise(fractal.size, 8), fractal])
+        logo = photo.resize((800, 600))
+        logo.putalpha(Image.radial_gradient("L").resize(logo.size))
+        files = read_folder(AGREEMENT) | {
+            "images/photo.jpg": _saved(photo, "JPEG"),
+            "images/logo.png": _saved(logo, "PNG"),
+        }
+        files["body.md"] = b"![Logo](images/logo.png)\n\n![Campus](images/photo.jpg)\n\n" + files["body.md"]
+        (template,), load = timed(Template, [files])
+        yield "a logo and a 12-megapixel photo", {"load": load} | self._steps(template, self._agreements(8))
+
+    def rotation(self):
+        """Every school has its own wording, and no template is used twice in a row."""
+        files, memory = read_folder(AGREEMENT), psutil.Process().memory_info
+        bodies = [files["body.md"].replace(b"Lakeview", self._samples.name().encode()) for _ in range(500)]
+        before = memory().rss
+        templates, load = timed(lambda body: Template(files | {"body.md": body}), bodies)
+        for _ in range(2):
+            pairs = list(zip(templates, self._agreements(500), strict=True))
+            _, cost = timed(lambda pair: len(render(*pair)), pairs)
+        yield "500 templates in rotation", {"load": load, "render": cost, "MB": (memory().rss - before) >> 20}
+
+    def previews(self):
+        template = Template.load(AGREEMENT)
+        pdfs, cost = _typical(lambda data: render(template, data, watermark="PREVIEW"), self._agreements(10))
+        yield "preview", {"render": cost, "pictures": _typical(of_pages, pdfs)[1]}
+
+    def agreement(self):
+        template = Template.load(AGREEMENT)
+        for rows, count in ((11, 20), (2000, 3)):
+            yield f"agreement, {rows:,} rows", self._steps(template, self._agreements(count, rows))
+
+    def fresh(self):
+        """The memory is the most that the render added."""
+        for rows in (11, 2000, 20_000):
+            data = self._folder / "data.json"
+            data.write_text(json.dumps(self._samples.agreement(rows)))
+            command = [sys.executable, "-P", Path(__file__).with_name("first_render.py"), AGREEMENT, data]
+            runs = [json.loads(subprocess.check_output(command)) for _ in range(3)]
+            yield f"new process, {rows:,} rows", {step: median(run[step] for run in runs) for step in runs[0]}
+
+    def _agreements(self, count, rows=11):
+        return [self._samples.agreement(rows) for _ in range(count)]
+
+    def _steps(self, template, contracts):
+        costs = {}
+        pdfs, costs["render"] = _typical(lambda data: render(template, data), contracts)
+        measured, costs["measure"] = _typical(measure, pdfs)
+        signed, costs["sign"] = _typical(self._signer.sign, pdfs)
+        _, costs["verify"] = _typical(lambda pdf: verify_pdf(pdf, self._signer.certificates), signed[:3])
+        return costs | {"pages": measured[0].page_count, "KB": len(signed[0]) >> 10}
+
+
+def _typical(step, inputs):
+    """The first input only warms up."""
+    step(inputs[0])
+    return timed(step, inputs[1:])
+
+
+def _prose(language, settings=""):
+    return {
+        "template.toml": f'name = "prose"\ntitle = "Prose"\nlanguage = "{language}"\n{settings}'.encode(),
+        "schema.json": b'{"type": "object", "properties": {"paragraphs": {"type": "array"}}}',
+        "body.md": b"{% for paragraph in paragraphs %}\n{{ paragraph }}\n\n{% endfor %}\n" + SIGNATURE,
+    }
+
+
+def _saved(image, kind):
+    file = BytesIO()
+    image.save(file, kind)
+    return file.getvalue()
+
+
+def main(options):
+    results = {}
+    with tempfile.TemporaryDirectory() as folder:
+        cases = Cases(Path(folder), options.cjk_font)
+        for case in options.cases or CASES:
+            for name, figures in getattr(cases, case)():
+                results[name] = {step: round(figure, 1) for step, figure in figures.items()}
+                if not options.json:
+                    print(f"{name:38}", ", ".join(f"{k} {v:,}" for k, v in results[name].items()), flush=True)
+    if options.json:
+        print(json.dumps(results, indent=2))
+
+
+CASES = [name for name in vars(Cases) if not name.startswith("_")]
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0] + " Times are in milliseconds.")
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
+    parser.add_argument("--cjk-font", type=Path, default=DEBIAN_CJK_FONT, metavar="FILE")
+    parser.add_argument("--json", action="store_true")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.cases) - set(CASES):
+        parser.error(f"there is no case named {unknown.pop()}; choose from {', '.join(CASES)}")
+    main(arguments)
