@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 commands = App()
 _MAX_FINDINGS = 1000
 _MAX_NOTED = 20
-_QUIET_SECONDS = 10
+_QUIET_SECONDS = 20
 
 
 @commands.command
@@ -91,6 +91,10 @@ async def batch(
         if out and not check:
             _note_findings(checked, shell)
             await _run(checked, out, shell)
+            if any("engross development" in (each.signing_identity or "") for each in checked.outcomes()):
+                shell.note(
+                    "Signed with a key for development only. Set ENGROSS_SIGNING_KEY for real contracts."
+                )
         _report(checked, None if check else out, shell)
         return checked.progress.exit_code
 

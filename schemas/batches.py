@@ -50,6 +50,7 @@ class Outcome(Result):
     state: State
     job_id: str | None = None
     template_version: str | None = None
+    signing_identity: str | None = None
     file: str | None = None
     """The PDF's name in the output folder."""
     error: str | None = None

@@ -1,6 +1,7 @@
 """Checking a sheet, and then running it."""
 
 import asyncio
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
@@ -13,6 +14,9 @@ from engross.client.templates import Templates
 from engross.schemas.batches import BatchOptions, Finding, Outcome, Progress
 from engross.schemas.errors import InvalidRequest
 from engross.schemas.templates import Version
+
+_CLOCK_SLACK = 2
+"""Seconds by which a file system may round a file's time."""
 
 
 class Batches:
@@ -74,12 +78,13 @@ class Batch:
         if self._sheet in [path.resolve() for path in self.result_sheets(folder)]:
             raise InvalidRequest("The result sheet would overwrite the input. Choose another output folder.")
         folder.mkdir(parents=True, exist_ok=True)
+        started = time.time()
         # A folder that cannot be written is found out before anything is signed.
         await asyncio.to_thread(output.write_csv, self.result_sheets(folder)[1], self.outcomes())
         try:
             await Runner(self._context, self.version, self.ledger, folder).run()
         finally:
-            await asyncio.to_thread(self._write_results, folder)
+            await asyncio.to_thread(self._write_results, folder, started)
         return self.progress
 
     def close(self) -> None:
@@ -91,7 +96,8 @@ class Batch:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _write_results(self, folder: Path) -> None:
+    def _write_results(self, folder: Path, started: float) -> None:
         workbook, text = self.result_sheets(folder)
         output.write_csv(text, self.outcomes())
         output.write_workbook(workbook, self.outcomes())
+        output.remove_partial_files(folder, started - _CLOCK_SLACK)

@@ -10,14 +10,13 @@ from engross.client.batches.fields import Path, name_of
 from engross.client.batches.groups import Group
 from engross.client.batches.headers import Target
 from engross.client.batches.layout import Layout
-from engross.client.batches.rows import Column, Row
+from engross.client.batches.rows import Column, Row, is_total
 from engross.client.batches.spellings import CellError
 from engross.schemas import data
 from engross.schemas.batches import Finding
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import BadInput
 
-_TOTAL = re.compile(r"((sub|grand)[- ]?)?totals?:?", re.IGNORECASE)
 _NO_KEY = "has no key; fill in the key column, or delete the row"
 
 
@@ -75,7 +74,7 @@ def drafts_of(group: Group, layout: Layout) -> Iterator[Draft]:
 def _is_stray(row: Row, reading: Reading, said: dict[Path, Any]) -> bool:
     return (
         not row.cells
-        or any(isinstance(cell, str) and _TOTAL.fullmatch(cell) for cell in row.cells.values())
+        or any(map(is_total, row.cells.values()))
         or any(said.get(path, entry.value) != entry.value for path, entry in reading.entries.items())
     )
 

@@ -1,12 +1,10 @@
 """The places in a template's data that a column can fill."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
 
-from engross.documents.data_schema import DataSchema
+from engross.documents.data_schema import DataSchema, Shape
 from engross.schemas.data import field_path
 
 Path = tuple[str | int, ...]
@@ -17,6 +15,7 @@ MAX_FIELDS = 5000
 """A recursive schema has no end of fields. Those beyond these limits are given as JSON."""
 
 _TYPE_NAMES = {str: "string", Decimal: "number", bool: "boolean"}
+_CONTAINERS = {"properties": "object", "items": "array"}
 
 
 @dataclass(frozen=True)
@@ -51,38 +50,29 @@ def name_of(path: Path) -> str:
 def fields_of(schema: DataSchema) -> dict[Path, Field]:
     """Every declared field, each before those inside it. A list inside a list is one value."""
     fields: dict[Path, Field] = {}
-    pending: list[tuple[Path, bool]] = [((), True)]
-    for path, is_required in pending:
-        rules = schema.rules_at(path)
-        fields[path] = field = _field(path, [rule for rule, _ in rules], is_required)
+    pending: list[tuple[Path, Shape, bool]] = [((), schema.shape, True)]
+    for path, shape, is_required in pending:
+        fields[path] = field = _field(path, shape, is_required)
         if len(path) < MAX_DEPTH and len(pending) < MAX_FIELDS:
-            required = {name for rule, certain in rules if certain for name in rule.get("required", ())}
-            names = dict.fromkeys(name for rule, _ in rules for name in rule.get("properties", ()))
-            pending += [((*path, name), field.is_required and name in required) for name in names]
+            required = {name for rule, certain in shape.parts if certain for name in rule.get("required", ())}
+            for name, inner in shape.properties.items():
+                pending.append(((*path, name), inner, field.is_required and name in required))
             if "array" in field.types and 0 not in path:
-                pending.append(((*path, 0), field.is_required))
+                pending.append(((*path, 0), shape.items[1], field.is_required))
     del fields[()]
     return fields
 
 
-def _field(path: Path, rules: list[dict[str, Any]], is_required: bool) -> Field:
-    choices = [choice for rule in rules for choice in _choices(rule)]
-    types = {name for rule in rules for name in _types(rule)} - {"null"}
+def _field(path: Path, shape: Shape, is_required: bool) -> Field:
+    rules = [rule for rule, _ in shape.parts]
+    choices = [choice for rule in rules for choice in rule.get("enum", [rule.get("const")])]
+    implied = {_TYPE_NAMES[type(choice)] for choice in choices if type(choice) in _TYPE_NAMES}
+    implied |= {kind for keyword, kind in _CONTAINERS.items() if any(keyword in rule for rule in rules)}
     return Field(
         path=path,
-        types=frozenset(types or {_TYPE_NAMES[type(c)] for c in choices if type(c) in _TYPE_NAMES}),
+        types=frozenset(shape.types - {"null"} or implied),
         format=next((rule["format"] for rule in rules if "format" in rule), None),
         choices=tuple(dict.fromkeys(choice for choice in choices if isinstance(choice, str))),
         titles=tuple(rule["title"] for rule in rules if "title" in rule),
         is_required=is_required and not any("default" in rule for rule in rules),
     )
-
-
-def _choices(rule: dict[str, Any]) -> list[object]:
-    return [rule["const"]] if "const" in rule else list(rule.get("enum", ()))
-
-
-def _types(rule: dict[str, Any]) -> Iterator[str]:
-    declared = rule.get("type", ())
-    yield from [declared] if isinstance(declared, str) else declared
-    yield from (kind for keyword, kind in (("properties", "object"), ("items", "array")) if keyword in rule)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from engross.client.batches.cells import text_of
-from engross.client.batches.rows import Column, Row, check_size, folded, tidy
+from engross.client.batches.rows import Column, Row, check_size, folded, is_total, tidy
 from engross.client.batches.spellings import CellError
 from engross.client.batches.spool import Spool
 from engross.schemas.errors import InvalidRequest
@@ -69,6 +69,8 @@ class Groups:
         found = [key for at, cell in row.cells.items() for key in _keys(self._headers[at], cell, wanted)]
         if len(names := set(map(_name, found))) > 1:
             raise InvalidRequest(f"Row {row.number} has two key columns that differ. Rename one of them.")
+        if any(map(is_total, names)):
+            raise CellError("marks a total; delete the row")
         return names.pop() if names else ""
 
 

@@ -11,6 +11,9 @@ from engross.client.batches.fields import Field, Path
 from engross.client.batches.rows import MAX_HEADER, folded
 
 
+_ANYONES = {"address", "contact", "email", "mobile", "phone"}
+
+
 class Target(NamedTuple):
     path: Path
     slot: int = 0
@@ -34,15 +37,17 @@ class Headers:
                 for words in product(*steps[start:]):
                     (self._ends if start else self._whole)["".join(words)][field.name] = field
 
-    def targets(self, header: str, shared: Collection[str | int] = ()) -> list[Target]:
+    def targets(self, header: str, shared: Collection[str | int] = (), beside: Path = ()) -> list[Target]:
         """All that the header may mean.
 
-        A short name never means a part of the `shared` objects: beside a letterhead that is the same for
-        every row, `Phone` is not the school's.
+        A short name never means a part of the `shared` objects, such as a letterhead. A bare `Phone` could
+        be anyone's, so it belongs to the owner of the column `beside` it or to nobody.
         """
         name = folded(header)
         if header in self._exact:
             return [Target(self._exact[header].path)]
+        if name in _ANYONES and name not in self._whole:
+            return [Target(field.path) for field in self._named(name, ()) if field.path[:1] == beside[:1]]
         if fields := self._named(name, shared):
             return [Target(field.path) for field in fields]
         if numbered := re.fullmatch(r"(\D+)(\d{1,3})(\D*)", name):

@@ -89,7 +89,11 @@ class Layout:
         shared = {path[0] for path in self.common if 0 not in path}
         labels = {column: folded(column.header or column.letter) for column in columns}
         names = {at: renamed.get(label, at.header) for at, label in labels.items() if label not in ignored}
-        meanings = {column: self._headers.targets(name, shared) for column, name in names.items()}
+        meanings: dict[Column, list[Target]] = {}
+        beside: Path = ()
+        for column, name in names.items():
+            meanings[column] = targets = self._headers.targets(name, shared, beside)
+            beside = targets[0].path if len(targets) == 1 and column.letter else ()
         taken = {self._plain(targets[0]) for targets in meanings.values() if len(targets) == 1}
         for column, targets in meanings.items():
             free = [target for target in targets if target not in taken] or targets

@@ -50,7 +50,7 @@ class Ledger:
 
 def standing(outcome: Outcome, job: Job) -> Outcome:
     """The outcome as the job's record has it."""
-    known = outcome.model_copy(update={"job_id": job.job_id, "template_version": job.template_version})
+    known = _with_job(outcome, job)
     match job.status:
         case "queued" | "running":
             return known
@@ -65,7 +65,7 @@ def standing(outcome: Outcome, job: Job) -> Outcome:
 
 
 def conflicting(outcome: Outcome, job: Job) -> Outcome:
-    known = outcome.model_copy(update={"job_id": job.job_id, "template_version": job.template_version})
+    known = _with_job(outcome, job)
     message = (
         f"has changed since job {job.job_id} took its key, and that job is {job.status}. Put the row back, "
         f"correct the contract with `engross issue --supersedes {job.job_id}`, or give --term for a new term"
@@ -76,3 +76,9 @@ def conflicting(outcome: Outcome, job: Job) -> Outcome:
 def ended(outcome: Outcome, state: State, code: str | None, message: str) -> Outcome:
     finding = Finding(row=outcome.rows[0], message=" ".join(message.split()))
     return outcome.model_copy(update={"state": state, "error": code, "findings": [finding]})
+
+
+def _with_job(outcome: Outcome, job: Job) -> Outcome:
+    return outcome.model_copy(
+        update=job.model_dump(include={"job_id", "template_version", "signing_identity"})
+    )

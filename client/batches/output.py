@@ -7,7 +7,7 @@ import re
 import secrets
 import unicodedata
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain, groupby
 from pathlib import Path
 from typing import IO
@@ -67,6 +67,14 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         raise OSError(error.errno, error.strerror, str(path.parent)) from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_partial_files(folder: Path, before: float) -> None:
+    """Those that a killed run left. Later ones may belong to a run that is still going."""
+    for partial in folder.glob(f".{'[0-9a-f]' * 16}.partial"):
+        with suppress(FileNotFoundError):
+            if partial.stat().st_mtime < before:
+                partial.unlink()
 
 
 def write_workbook(path: Path, outcomes: Iterable[Outcome]) -> None:

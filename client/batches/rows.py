@@ -1,5 +1,6 @@
 """What every format of sheet is read into, and the limits that they share."""
 
+import re
 import unicodedata
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -55,14 +56,19 @@ def is_filled(cell: object) -> bool:
     return cell is not None and cell != ""
 
 
+def is_total(cell: object) -> bool:
+    return isinstance(cell, str) and bool(re.fullmatch(r"(?i)((sub|grand)[- ]?)?totals?:?", cell))
+
+
 def tidy(text: str) -> str:
     """Without the blank and invisible characters that gather at the ends of a cell."""
     return text.strip().strip("\u200b\ufeff").strip().replace("\r\n", "\n")
 
 
 def folded(header: str) -> str:
-    """What is left of a header without its case, spacing and punctuation."""
+    """What is left of a header without its case, spacing, punctuation and possessive s."""
     text = unicodedata.normalize("NFKC", header).casefold().replace("%", "percent")
+    text = re.sub(r"['’]s\b", "", text)
     return "".join(character for character in text if unicodedata.category(character)[0] in "LMN")
 
 

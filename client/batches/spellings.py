@@ -24,6 +24,7 @@ _NUMBERS = {
     )
     for style, (mark, group) in _MARKS.items()
 }
+_POWER = re.compile(r"\d(?:\.(\d+))?[eE]([-+]?\d\d?)")
 _CURRENCY = re.compile(r"^(?:rs\.?|inr|usd|eur|gbp)|(?:/-|rs\.?|inr|usd|eur|gbp)$", re.IGNORECASE)
 
 _MONTHS = "january february march april may june july august september october november december"
@@ -38,6 +39,9 @@ def number_in(text: str, decimal: str | None) -> Decimal:
     if len(text) > 2 * MAX_DIGITS:
         raise CellError("is too long for a number")
     sign, digits = _signed(text)
+    # 1.25E+04 may be 12549 as a spreadsheet rounds it, so every digit down to the units must be there.
+    if (power := _POWER.fullmatch(digits)) and int(power[2]) <= len(power[1] or ""):
+        return Decimal(sign + digits)
     readings = {
         Decimal(sign + re.sub(r"\D", "", found[1]) + "." + (found[3] or "0"))
         for style, pattern in _NUMBERS.items()
@@ -67,7 +71,7 @@ def date_in(text: str, order: str | None) -> date:
     plain = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b", "", _CLOCK.sub("", _WEEKDAY.sub("", plain)))
     found = _DATE.fullmatch(plain)
     if found is None:
-        raise CellError(_NOT_A_DATE)
+        raise CellError("is a plain number; format the cell as a date" if plain.isdecimal() else _NOT_A_DATE)
     first, second, third = filter(None, found.groups())
     if first.isdecimal() and len(first) == 4:
         choices = [(first, second, third)]
