@@ -89,7 +89,7 @@ async def measure(count, cap, production):
             folders = write_folders(Path(root), count)
             await site.engross.templates.previews.wait("agreement")
             await milliseconds(site.issue, WARM_UP)
-            idle = await milliseconds(site.issue, IDLE_CONTRACTS)
+            idle = await milliseconds(site.issue, min(count, IDLE_CONTRACTS))
 
             work, busy, memory = asyncio.create_task(commit_and_preview(site, folders)), [], []
             while not work.done():

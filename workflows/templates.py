@@ -4,19 +4,17 @@ from contextlib import suppress
 from types import NoneType
 
 from temporalio import workflow
-from temporalio.api.common.v1 import Payload
 from temporalio.common import RawValue
 from temporalio.exceptions import ActivityError, WorkflowAlreadyStartedError
 
 from engross.schemas.steps import PREVIEWS_QUEUE
 from engross.schemas.templates import Version, VersionId
-from engross.workflows.steps import FOR_EVER, Step, failure_of, reason_for
+from engross.workflows.steps import FOR_EVER, NOTHING, Step, failure_of, reason_for
 
 commit = Step("commit_version", "Record the version", timeout=30, attempts=10)
 draw = Step("draw_preview", "Store page pictures and a tile", timeout=400, attempts=3)
 leave_blank = Step("leave_blank", "Record why there is no preview", timeout=30, attempts=FOR_EVER)
 
-_NOTHING = RawValue(Payload(metadata={"encoding": b"binary/null"}))
 _INTERRUPTED = "WorkerShutdown"
 """The failure that Temporal's SDK reports for a step that was under way when its worker stopped."""
 
@@ -24,7 +22,7 @@ _INTERRUPTED = "WorkerShutdown"
 @workflow.defn
 class CommitTemplate:
     @workflow.run
-    async def run(self, request: RawValue = _NOTHING) -> Version:
+    async def run(self, request: RawValue = NOTHING) -> Version:
         try:
             version = await commit(Version, request)
         except ActivityError as refusal:
@@ -44,7 +42,7 @@ class CommitTemplate:
 @workflow.defn
 class PreviewVersion:
     @workflow.run
-    async def run(self, request: RawValue = _NOTHING) -> None:
+    async def run(self, request: RawValue = NOTHING) -> None:
         try:
             await draw(NoneType, request)
         except ActivityError as failure:

@@ -35,7 +35,7 @@ class _Mark(NamedTuple):
 
 def of_pages(pdf: bytes) -> list[bytes]:
     try:
-        with pymupdf.open(stream=pdf, filetype="pdf") as document:
+        with _open(pdf) as document:
             return [_png(page) for page in islice(document, MAX_PAGES)]
     except pymupdf.FileDataError:
         raise InvalidRequest("The file is not a PDF that can be drawn.") from None
@@ -46,7 +46,7 @@ def of_samples(files: Files) -> tuple[bytes, list[bytes]]:
     template = with_samples(files)
     tile, pages = b"", list[bytes]()
     for data in template.samples.values():
-        with pymupdf.open(stream=render(template, data)) as document:
+        with _open(render(template, data)) as document:
             tile = tile or _png(document[0], _TILE_PIXELS)
             pages += map(_png, islice(document, MAX_PAGES - len(pages)))
         if len(pages) == MAX_PAGES:
@@ -56,7 +56,7 @@ def of_samples(files: Files) -> tuple[bytes, list[bytes]]:
 
 def of_changes(sample: str, old: Printed, new: Printed) -> Iterator[MarkedPage]:
     """Words are compared as a sequence, so text that only moved is not marked."""
-    with pymupdf.open(stream=old.pdf) as before, pymupdf.open(stream=new.pdf) as after:
+    with _open(old.pdf) as before, _open(new.pdf) as after:
         removed, added = list[_Mark](), list[_Mark]()
         for were, are in zip(_marks(before, old.template), _marks(after, new.template), strict=True):
             matcher = SequenceMatcher(None, [mark.content for mark in were], [mark.content for mark in are])
@@ -68,6 +68,16 @@ def of_changes(sample: str, old: Printed, new: Printed) -> Iterator[MarkedPage]:
             removed = added = _restyled(before, after)
         yield from _marked(sample, "old", before, removed)
         yield from _marked(sample, "new", after, added)
+
+
+def _open(pdf: bytes) -> pymupdf.Document:
+    """MuPDF would draw a flag of its own in an empty signature field. A stamp is drawn as the file has it."""
+    document = pymupdf.open(stream=pdf, filetype="pdf")
+    for number in range(len(document)):
+        for xref, kind, _ in document.page_annot_xrefs(number):
+            if kind == pymupdf.PDF_ANNOT_WIDGET:
+                document.xref_set_key(xref, "Subtype", "/Stamp")
+    return document
 
 
 def _marks(document: pymupdf.Document, template: Template) -> tuple[list[_Mark], list[_Mark]]:

@@ -26,10 +26,14 @@ def run(text, *properties):
     return f'<w:r><w:rPr>{marks}</w:rPr><w:t xml:space="preserve">{escape(text)}</w:t></w:r>'
 
 
+def _style(name):
+    return f'<w:pStyle w:val="{name}"/>'
+
+
 def paragraph(*runs, style=None, item=None, align=None):
     """`item` is the list's number and the level. Text that is no XML becomes a plain run."""
     properties = [
-        style and f'<w:pStyle w:val="{style}"/>',
+        style and _style(style),
         item and f'<w:numPr><w:ilvl w:val="{item[1]}"/><w:numId w:val="{item[0]}"/></w:numPr>',
         align and f'<w:jc w:val="{align}"/>',
     ]
@@ -56,9 +60,16 @@ def word_file(*blocks, **parts):
         f'<w:style w:type="paragraph" w:styleId="H{n}"><w:name w:val="heading {n}"/></w:style>'
         for n in (1, 2)
     )
+    list_styles = (
+        f'<w:style w:type="paragraph" w:styleId="{key}"><w:name w:val="{name}"/></w:style>'
+        for key, name in (("decimal", "List Number"), ("bullet", "List Bullet 2"))
+    )
     lists = (
         f'<w:abstractNum w:abstractNumId="{number}">'
-        + "".join(f'<w:lvl w:ilvl="{level}"><w:numFmt w:val="{form}"/></w:lvl>' for level in range(3))
+        + "".join(
+            f'<w:lvl w:ilvl="{level}"><w:numFmt w:val="{form}"/>{"" if level else _style(form)}</w:lvl>'
+            for level in range(3)
+        )
         + f'</w:abstractNum><w:num w:numId="{number}"><w:abstractNumId w:val="{number}"/></w:num>'
         for number, form in ((1, "decimal"), (2, "decimal"), (BULLETS, "bullet"))
     )
@@ -71,7 +82,7 @@ def word_file(*blocks, **parts):
     )
     parts = {
         "document": ("document", f"<w:body>{''.join(blocks)}{letter}</w:body>"),
-        "styles": ("styles", language + "".join(headings)),
+        "styles": ("styles", language + "".join(headings) + "".join(list_styles)),
         "numbering": ("numbering", "".join(lists)),
         **parts,
     }

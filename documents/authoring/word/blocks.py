@@ -14,6 +14,8 @@ from engross.documents.authoring.word.package import LIST, WIDTH
 from engross.documents.authoring.word.words import Character, Style, is_logic, markdown_of
 
 _HEADING = re.compile(r"heading ?([1-9])?|title", re.IGNORECASE)
+_LIST_STYLE = re.compile(r"(List (?:Number|Bullet))(?: ([2-5]))?")
+"""Word's own. Their names give their depth, where their numbering does not."""
 _LINK = re.compile(r"(https?://|mailto:|tel:)\S+", re.IGNORECASE)
 _ALIGNMENTS = {"center": "center", "right": "right", "end": "right"}
 _RULES = {"center": ":-:", "right": "--:"}
@@ -75,9 +77,13 @@ class Blocks:
         return _aligned(line, alignment)
 
     def _item(self, paragraph: Any, line: str) -> str:
-        level = min(int(paragraph.numbering.level_index), _DEEPEST_LIST)
+        level = int(paragraph.numbering.level_index)
         names = (inner.name for inner in paragraph.children if isinstance(inner, word.Bookmark))
-        counts = self._counts[next((name for name in names if name.startswith(LIST)), "of a style")]
+        series = next((name for name in names if name.startswith(LIST)), paragraph.style_id)
+        if styled := _LIST_STYLE.fullmatch(paragraph.style_name or ""):
+            level = level or int(styled[2] or 1) - 1
+            series = series if series.startswith(LIST) else styled[1]
+        level, counts = min(level, _DEEPEST_LIST), self._counts[series]
         counts[:] = (counts + [0] * (level + 1))[: level + 1]
         counts[level] += 1
         marker = f"{counts[level]}. " if paragraph.numbering.is_ordered else "- "

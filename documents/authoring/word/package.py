@@ -17,6 +17,7 @@ from engross.schemas.errors import LimitExceeded
 LIST, WIDTH = "engross-list:", "engross-width:"
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+_STRICT = b"http://purl.oclc.org/ooxml/wordprocessingml/main"
 _MAIN_PART = re.compile(r"word/document\d*\.xml")
 _RUNNING_PART = re.compile(r"word/(header|footer)\d*\.xml")
 _MAX_XML_BYTES = 16 * 1024 * 1024
@@ -47,7 +48,7 @@ class Package:
                 )
             self._parts = {entry.filename: archive.read(entry) for entry in entries}
         [self._main, *_] = sorted(filter(_MAIN_PART.fullmatch, self._parts))
-        self._document = ElementTree.fromstring(self._parts[self._main])
+        self._document = ElementTree.fromstring(self._parts[self._main].replace(_STRICT, _W[1:-1].encode()))
         present = {element.tag.rpartition("}")[2] for element in self._document.iter()}
         self.left_out = [remark for tag, remark in _NOT_CARRIED.items() if tag in present]
         self._note_running_text()

@@ -77,6 +77,13 @@ def test_a_list_carries_on_or_starts_again_as_it_did_in_word():
     ]
 
 
+def test_lists_that_are_made_by_styles_nest_and_count_apart():
+    items = (("Pay", "decimal"), ("in cash", "bullet"), ("Attend", "decimal"))
+    assert printed(*(paragraph(text, style=style) for text, style in items)) == [
+        [["1.", "Pay", [["•", "in cash"]]], ["2.", "Attend"]]
+    ]
+
+
 def test_numbered_headings_become_clauses():
     assert printed(paragraph("Fees", style="H2", item=(1, 0)), paragraph("Pay", item=(1, 1))) == [
         "## 1. Fees",
