@@ -1,0 +1,128 @@
+"""The sweep's schedule, and its chores for jobs and blobs."""
+
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import update
+
+from engross.activities import sweeping
+from engross.runtime import runs
+from engross.runtime.schedule import SCHEDULE_ID
+from engross.schemas.base import now
+from engross.schemas.errors import LayoutFault, Unavailable
+from engross.storage.blobs import GRACE
+from engross.storage.tables import BlobRow
+from support.runs import forget, handle_of
+from support.servers import Temporal
+from support.site import Site, eventually, new_namespace, sample
+from support.stand_ins import HookedRenderer
+from support.troubles import Gate, blob_name, outcomes, raising
+
+
+async def all_signed(site, keys):
+    """Only looks. `wait` would start a run itself, and so do the sweep's work."""
+
+    async def are_signed():
+        jobs = [await site.contracts.status(key) for key in keys]
+        return all(job.status == "signed" for job in jobs) and jobs
+
+    return await eventually(are_signed)
+
+
+@pytest.mark.postgresql_only
+async def test_jobs_whose_run_was_terminated_lost_or_never_started_are_resumed(site, monkeypatch):
+    monkeypatch.setattr(sweeping, "_PAGE", 2)
+    monkeypatch.setattr(sweeping, "SETTLING_TIME", timedelta(hours=1))
+    gate, started = Gate(), ["terminated", "lost", "alive"]
+
+    async def are_rendering():
+        return all([outcomes(await site.contracts.status(key), "render") for key in started])
+
+    async with site.worker(renderer=HookedRenderer(site, before_render=gate)):
+        for key in started:
+            await site.contracts.submit("agreement", sample(reference=key), key=key)
+        await site.contracts.admit("agreement", sample(), key="unstarted")
+        await eventually(are_rendering)
+        for key in started[:2]:
+            await handle_of(site, key).terminate()
+        await forget(site, handle_of(site, "lost"))
+
+        assert (await site.sweep())["resume_jobs"] == 2
+        monkeypatch.setattr(sweeping, "SETTLING_TIME", timedelta())
+        assert (await site.sweep())["resume_jobs"] == 1
+
+        async def are_taken_over():
+            return all([outcomes(await site.contracts.status(key), "render")[0] for key in started[:2]])
+
+        await eventually(are_taken_over)
+        gate.open()
+        jobs = await all_signed(site, [*started, "unstarted"])
+        assert (await site.sweep())["resume_jobs"] == 0
+
+    assert [outcomes(job, "render") for job in jobs] == [["abandoned", "ok"]] * 2 + [["ok"]] * 2
+    assert len(site.signed_pdfs()) == 4
+
+
+@pytest.mark.sqlite_only
+async def test_a_job_is_never_taken_for_lost_when_temporal_cannot_say_or_when_it_has_just_ended(
+    site, monkeypatch
+):
+    gate, real = Gate(), runs.is_running
+
+    async def cannot_say(*_):
+        raise Unavailable("Temporal did not answer.")
+
+    async def let_it_end_first(client, run):
+        gate.open()
+        await handle.result()
+        return await real(client, run)
+
+    async with site.worker(renderer=HookedRenderer(site, before_render=gate)):
+        handle = await site.start_bare("k")
+        await gate.reached.wait()
+        monkeypatch.setattr(runs, "is_running", cannot_say)
+        results = await site.sweep()
+        assert (results["resume_jobs"], results["delete_unused_blobs"]) == ("Unavailable", 0)
+        monkeypatch.setattr(runs, "is_running", let_it_end_first)
+        assert (await site.sweep())["resume_jobs"] == 0
+
+    assert outcomes(await site.contracts.status("k"), "admit") == ["ok"]
+
+
+async def test_only_a_blob_that_is_known_unused_and_old_is_deleted(site):
+    async with site.worker(renderer=HookedRenderer(site, before_measure=raising(LayoutFault("A fault.")))):
+        await site.issue("failed")
+        await site.issue("signed")  # It shares its input and its unsigned PDF with the failed job.
+    await site.engross.operations.replay("failed")  # Which lets go of that PDF.
+    await site.contracts.cancel("failed")
+    unused = await site.contracts.upload({"never": "used"})
+    site.stores.blobs.bucket.put(blob_name("f" * 64), b"not ours")
+    with site.stores.database.write() as session:
+        session.exec(update(BlobRow).values(loose_since=now() - GRACE))
+    await site.contracts.upload({"just": "uploaded"})
+    before = site.blobs()
+
+    async with site.worker():
+        assert (await site.sweep())["delete_unused_blobs"] == 1
+
+    assert before.keys() - site.blobs().keys() == {blob_name(unused)}
+
+
+@pytest.mark.sqlite_only
+async def test_workers_share_one_schedule_that_starts_the_sweep_and_keeps_an_operators_changes(
+    site, monkeypatch
+):
+    monkeypatch.setattr("engross.runtime.schedule._INTERVAL", timedelta(seconds=1))
+    monkeypatch.setattr(sweeping, "SETTLING_TIME", timedelta())
+    await site.contracts.admit("agreement", sample(), key="k")
+    with Temporal(schedules=True) as temporal:
+        bare = await new_namespace(temporal.address)
+        place = {"temporal_address": temporal.address, "temporal_namespace": bare.namespace}
+        scheduled = Site(site.settings.model_copy(update=place), bare, site.renderer)
+        schedule = bare.get_schedule_handle(SCHEDULE_ID)
+        async with scheduled.worker():
+            await all_signed(site, ["k"])
+            await schedule.pause()
+            async with scheduled.worker():
+                assert (await schedule.describe()).schedule.state.paused
+        scheduled.close()

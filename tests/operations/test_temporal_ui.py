@@ -1,0 +1,100 @@
+"""What an operator finds in Temporal, without opening our database."""
+
+import re
+
+import pytest
+from playwright.async_api import async_playwright, expect
+from temporalio.api.enums.v1 import IndexedValueType
+from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest
+from temporalio.service import OperatorService, RPCError, RPCStatusCode
+
+from engross.schemas.digests import short
+from engross.schemas.steps import SEARCH_ATTRIBUTES
+from engross.workflows import contracts as steps
+from support.programs import installed
+from support.runs import handle_of
+from support.site import SCHOOL, eventually, sample
+from support.stand_ins import HookedRenderer
+from support.troubles import Gate, fail
+
+pytestmark = pytest.mark.sqlite_only
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture
+async def page(site, temporal):
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(
+            executable_path=installed("chromium", "chromium"),
+            args=["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+        )
+        base = f"{temporal.ui_url}/namespaces/{site.bare.namespace}/"
+        yield await browser.new_page(base_url=base, viewport={"width": 1500, "height": 1100})
+        await browser.close()
+
+
+async def add_keywords(site, names):
+    keywords = dict.fromkeys(names, IndexedValueType.INDEXED_VALUE_TYPE_KEYWORD)
+    await site.bare.operator_service.add_search_attributes(
+        AddSearchAttributesRequest(namespace=site.bare.namespace, search_attributes=keywords)
+    )
+
+
+async def has_one(site, query):
+    async def is_found():
+        return (await site.bare.count_workflows(query)).count == 1
+
+    return await eventually(is_found)
+
+
+async def test_in_a_browser_an_operator_finds_a_failure_reads_why_and_cancels_a_job(site, page):
+    async with site.worker():
+        await site.issue("signed")
+        failed = await fail(site, "failed")
+    query = (
+        f'EngrossSchool="{SCHOOL}" AND EngrossTemplate="agreement" AND EngrossStatus="failed" '
+        f'AND EngrossVersion STARTS_WITH "sha256:{short(failed.template_version)}"'
+    )
+    await has_one(site, query)
+
+    await page.goto(f"workflows?query={query}")
+    contracts = page.get_by_role("link", name=re.compile("^contract"))
+    await expect(contracts).to_have_text([f"contract/{SCHOOL}/failed"])
+    await contracts.click()
+    for text in (steps.render.summary, "MissingGlyph", "U+9AD9"):
+        await expect(page.locator("body")).to_contain_text(text)
+
+    gate = Gate()
+    async with site.worker(renderer=HookedRenderer(site, before_render=gate)):
+        await site.contracts.submit("agreement", sample(), key="slow")
+        await gate.reached.wait()
+        await page.goto(f"workflows/contract%2F{SCHOOL}%2Fslow")
+        await page.get_by_role("button", name="Request Cancellation").click()
+        await page.get_by_role("button", name="Confirm").click()
+        assert (await site.contracts.wait("slow")).status == "cancelled"
+        gate.open()
+
+
+async def test_a_worker_signs_on_a_cluster_that_has_no_room_for_its_search_attributes(site):
+    await add_keywords(site, [f"Taken{number}" for number in range(10)])
+    async with site.worker():
+        assert (await site.issue("k")).status == "signed"
+    assert "EngrossStatus" not in (await handle_of(site, "k").describe()).search_attributes
+
+
+@pytest.mark.parametrize("added_by_an_administrator", [False, True])
+async def test_a_worker_that_may_not_register_search_attributes_uses_them_if_they_are_there(
+    site, monkeypatch, added_by_an_administrator
+):
+    async def deny(*_, **__):
+        raise RPCError("Request unauthorized.", RPCStatusCode.PERMISSION_DENIED, b"")
+
+    if added_by_an_administrator:
+        await add_keywords(site, SEARCH_ATTRIBUTES.values())
+    for call in ("list_search_attributes", "add_search_attributes"):
+        monkeypatch.setattr(OperatorService, call, deny)
+    async with site.worker():
+        assert (await (await site.start_bare("k")).result())["status"] == "signed"
+
+    attributes = (await handle_of(site, "k").describe()).search_attributes
+    assert attributes.get("EngrossStatus") == (["signed"] if added_by_an_administrator else None)
