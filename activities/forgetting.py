@@ -7,6 +7,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
 
+from filelock import AsyncFileLock
 from temporalio import activity
 from temporalio.client import Client
 
@@ -53,8 +54,10 @@ async def finish(
     temporal: Callable[[], Awaitable[Client]],
     seconds: float,
 ) -> int:
-    """Clear the blob store, SQLite's files and Temporal. Counts the erasures that were done in `seconds`."""
-    deadline = time.monotonic() + seconds
+    """Clear the blob store, SQLite's files and Temporal, waiting up to `seconds` for each.
+
+    Returns how many of the erasures are done.
+    """
 
     async def purge(erasure: Erasure) -> bool:
         return await asyncio.to_thread(
@@ -64,26 +67,30 @@ async def finish(
     async def delete_runs(erasure: Erasure) -> bool:
         return await histories.delete_runs(client, workflow_id(erasure.school, erasure.key), runs[erasure])
 
-    purged = await _repeat(purge, erasures, deadline)
+    purged = await _repeat(purge, erasures, seconds)
     await asyncio.to_thread(stores.erasures.scrub)
     runs: dict[Erasure, list[Run]] = {
         each: await asyncio.to_thread(stores.erasures.runs, each) for each in purged
     }
     client = await temporal()
-    done = await _repeat(delete_runs, purged, deadline)
-    if done and settings.temporal_file.exists():
-        await asyncio.sleep(_PAUSE_SECONDS)  # The server removes a run's events just after the run itself.
-        await asyncio.to_thread(scrub, settings.temporal_file)
+    if not settings.temporal_file.exists():
+        done = await _repeat(delete_runs, purged, seconds)
+    else:
+        # Rewriting the embedded server's file stops its writes, which could cut another's deletion short.
+        async with AsyncFileLock(settings.home / "erasure.lock"):
+            done = await _repeat(delete_runs, purged, seconds)
+            await asyncio.sleep(_PAUSE_SECONDS)  # It removes a run's events just after the run itself.
+            await asyncio.to_thread(scrub, settings.temporal_file)
     for erasure in done:
         await asyncio.to_thread(stores.erasures.close, erasure, runs[erasure])
     return len(done)
 
 
 async def _repeat(
-    work: Callable[[Erasure], Awaitable[bool]], erasures: Sequence[Erasure], deadline: float
+    work: Callable[[Erasure], Awaitable[bool]], erasures: Sequence[Erasure], seconds: float
 ) -> list[Erasure]:
-    """Those for which `work` came true before the deadline."""
-    left = erasures
+    """Those for which `work` came true within `seconds`."""
+    left, deadline = erasures, time.monotonic() + seconds
     while True:
         left = [each for each in left if not await work(each)]
         if not left or time.monotonic() > deadline:

@@ -169,7 +169,7 @@ def _on_record(found: "Finding") -> list[str]:
         return ["The database did not answer, so its identities were not trusted and no job was looked up."]
     if (job := found.job) is None:
         unknown = found.records == "consulted" and found.intact
-        return ["This installation has no record of releasing it."] if unknown else []
+        return ["This installation did not release it, or has erased it since."] if unknown else []
     return [
         f"Issued by this installation as job {job.job_id}, with the key {job.key!r} of {job.school}.",
         *([f"It was VOIDED on {text.cell(job.voided_at)}."] if job.voided_at else []),
@@ -205,7 +205,5 @@ def _details(moment: "Moment") -> str:
 def _summary(report: "AuditReport") -> str:
     if report.fault:
         return f"{report.school}: FAILED. {report.fault}"
-    return (
-        f"{report.school}: sound. Checked {report.entries} entries, {report.checkpoints} checkpoints, "
-        f"{report.jobs} jobs and {report.blobs} blobs."
-    )
+    counts = ", ".join(f"{name} {count}" for name, count in report if isinstance(count, int))
+    return f"{report.school}: sound. Checked: {counts}."

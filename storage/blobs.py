@@ -76,7 +76,10 @@ class Blobs:
 
     def purge(self, holder: str, *, upload_may_land: bool) -> bool:
         """Delete now what `holder` has released and nothing else uses. False while another is deleting."""
-        released = select(BlobRow).where(BlobRow.released_by == holder, col(BlobRow.loose_since) <= now())
+        # The bound lets the index find loose blobs, and allows for a releaser whose clock is ahead.
+        released = (
+            select(BlobRow).filter_by(released_by=holder).where(col(BlobRow.loose_since) <= now() + GRACE)
+        )
         with self._database.read() as session:
             found = session.exec(released).all()
         for row in found:
@@ -90,7 +93,7 @@ class Blobs:
         """Without `forget` the database still knows the blob, so that it can be deleted once more."""
         with self._database.write() as session:
             row = session.get(BlobRow, (school, digest), with_for_update=True)
-            if row is None or row.loose_since is None or row.loose_since > now() - grace:
+            if row is None or row.loose_since is None or (grace and row.loose_since > now() - grace):
                 return False
             if row.deleting_since and row.deleting_since > now() - _DELETION_LEASE:
                 return False

@@ -1,20 +1,26 @@
 """Removing from a SQLite file what deleted rows have left behind."""
 
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 
 from engross.schemas.errors import Unavailable
 
+_PATIENCE_SECONDS = 30
+
 
 def scrub(file: Path) -> None:
     """Works while others use the file. Their writes wait for as long as it takes to copy it."""
     try:
-        with closing(sqlite3.connect(file, timeout=20, isolation_level=None)) as connection:
+        with closing(sqlite3.connect(file, timeout=_PATIENCE_SECONDS, isolation_level=None)) as connection:
             # `secure_delete` is not enough: a page that was rebalanced keeps old copies of its rows.
             connection.execute("VACUUM")
-            busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            # The timeout covers readers and writers, but not another connection's checkpoint.
+            deadline = time.monotonic() + _PATIENCE_SECONDS
+            while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                if time.monotonic() > deadline:
+                    raise Unavailable(f"{file} is being read, so its log could not be emptied.")
+                time.sleep(0.05)
     except sqlite3.OperationalError as error:
         raise Unavailable(f"{file} could not be rewritten ({error}).") from None
-    if busy:
-        raise Unavailable(f"{file} is being read, so its log could not be emptied.")

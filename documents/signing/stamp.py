@@ -17,7 +17,7 @@ from pyhanko.pdf_utils.writer import BasePdfFileWriter
 from engross.documents.assets import BUILTIN_FONTS, builtin_font
 from engross.documents.pdf.file import File
 from engross.documents.pdf.resources import Resources
-from engross.documents.text.fallback import NoGlyphError
+from engross.documents.text.fonts import NoGlyphError
 from engross.documents.text.lines import Line
 from engross.documents.text.passages import Composer
 from engross.documents.tree import Span
