@@ -12,7 +12,7 @@ from engross.client import Engross
 from engross.schemas.access import AccessKey, Permission
 from engross.schemas.errors import InvalidRequest, TooManyRequests, Unauthenticated
 from engross.web.dispatch import Dispatcher
-from engross.web.limits import Gate, Rates
+from engross.web.limits import LARGE_BYTES, Gate, Rates, size
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,8 @@ class Door:
         self.rates = rates
         self.dispatcher = Dispatcher(engross)
         self.heavy = Gate("previews, uploads or checks", rates.heavy_per_school, rates.heavy_in_all)
+        large = f"contracts over {size(LARGE_BYTES)}"
+        self.large = Gate(large, rates.large_per_school, rates.large_in_all)
         self._engross = engross
         self._limiter = Limiter(rates.per_second, rates.burst, MemoryStorage())
 

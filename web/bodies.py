@@ -38,7 +38,10 @@ async def read_bytes(request: Request, limit: int) -> bytes:
 
 
 async def read_json(request: Request, model: type[Body], limit: int = limits.SMALL_BYTES) -> Body:
-    raw = await read_bytes(request, limit)
+    return await parse_json(await read_bytes(request, limit), model)
+
+
+async def parse_json(raw: bytes, model: type[Body]) -> Body:
     return await asyncio.to_thread(lambda: model.of(data.parse(raw or b"{}", "The body")))
 
 
@@ -47,7 +50,8 @@ async def read_form(request: Request, limit: int = limits.SMALL_BYTES) -> Form:
     async with _limited(request, limit).form(max_part_size=limit) as parts:
         for name, part in parts.multi_items():
             if not isinstance(part, UploadFile):
-                form.fields[name] = part.replace("\r\n", "\n")
+                # Browsers send line ends as CRLF, and PostgreSQL cannot hold a NUL.
+                form.fields[name] = part.replace("\r\n", "\n").replace("\0", "\N{REPLACEMENT CHARACTER}")
             elif part.filename:
                 form.files[name] = part.filename, await part.read()
     return form

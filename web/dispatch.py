@@ -23,34 +23,31 @@ log = structlog.get_logger()
 class Dispatcher:
     def __init__(self, engross: Engross) -> None:
         self._engross = engross
-        self._waiting: asyncio.Queue[Job] = asyncio.Queue(_ROOM)
-        self._stalled = False
+        self._waiting: asyncio.Queue[tuple[str, str]] = asyncio.Queue(_ROOM)
 
     def add(self, job: Job) -> None:
-        with suppress(asyncio.QueueFull):
-            self._waiting.put_nowait(job)
+        if not job.finished:
+            with suppress(asyncio.QueueFull):
+                self._waiting.put_nowait((job.school, job.job_id))
 
     async def run(self) -> None:
         await asyncio.gather(*(self._work() for _ in range(_AT_ONCE)))
 
     async def _work(self) -> None:
         while True:
-            job = await self._waiting.get()
+            school, job_id = await self._waiting.get()
             try:
-                await self._start(job)
+                await self._start(school, job_id)
             except Exception as error:
-                log.error("job left to the sweep", job_id=job.job_id, error=str(shareable(error)))
+                log.error("job left to the sweep", job_id=job_id, error=str(shareable(error)))
 
-    async def _start(self, job: Job) -> None:
-        contracts = self._engross.acting(job.school).contracts
+    async def _start(self, school: str, job_id: str) -> None:
+        contracts, is_logged = self._engross.acting(school).contracts, False
         while True:
             try:
-                await contracts.start(await contracts.status(job.job_id) if self._stalled else job)
+                return await contracts.start(await contracts.status(job_id))
             except Unavailable as error:
-                if not self._stalled:
-                    log.warning("accepted jobs are waiting", reason=str(error))
-                self._stalled = True
+                if not is_logged:
+                    log.warning("accepted job is waiting", job_id=job_id, reason=str(error))
+                is_logged = True
                 await asyncio.sleep(_RETRY_SECONDS)
-            else:
-                self._stalled &= not self._waiting.empty()
-                return

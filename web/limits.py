@@ -11,7 +11,9 @@ from engross.schemas.errors import TooManyRequests, Unavailable
 MIB = 1 << 20
 SMALL_BYTES = 64 * 1024
 CONTRACT_BYTES = data.MAX_BYTES
-PREVIEW_BYTES = 4 * MIB
+LARGE_BYTES = 4 * MIB
+"""Parsing takes many times a body's size in memory, so only a few larger ones are in hand at once."""
+PREVIEW_BYTES = LARGE_BYTES
 UPLOAD_BYTES = 64 * MIB
 BODY_SECONDS = 120
 WAIT_SECONDS = 60
@@ -25,6 +27,8 @@ class Rates:
     heavy_per_school: int = 8
     """Requests in hand that draw or read a document."""
     heavy_in_all: int = 24
+    large_per_school: int = 2
+    large_in_all: int = 4
 
 
 class Gate:

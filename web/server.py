@@ -11,7 +11,7 @@ from fastapi import FastAPI
 from engross.schemas.errors import InvalidRequest
 
 _GRACE_SECONDS = 5
-_THREADS = 32
+_THREADS = 48
 
 
 def listen(host: str, port: int) -> socket.socket:

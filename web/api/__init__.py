@@ -4,6 +4,6 @@ from fastapi import APIRouter
 
 from engross.web.api import contracts, documents, events, templates
 
-router = APIRouter(prefix="/v1")
+router = APIRouter()
 for module in (contracts, documents, templates, events):
     router.include_router(module.router)

@@ -1,6 +1,7 @@
 """Contracts over HTTP."""
 
 import asyncio
+from contextlib import nullcontext
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Path, Query, Request, Response
@@ -15,9 +16,9 @@ from engross.web import files, limits
 from engross.web.access import Heavy, Issuer, Operator, Visitor, door_of
 from engross.web.api import examples
 from engross.web.api.paging import Cursor, Limit, Page
-from engross.web.bodies import documented, read_json
+from engross.web.bodies import documented, parse_json, read_bytes, read_json
 
-router = APIRouter(prefix="/contracts", tags=["Contracts"])
+router = APIRouter(prefix="/v1/contracts", tags=["Contracts"])
 
 JobId = Annotated[str, Path(description="A job's id, or its key if that has no slash.")]
 IdempotencyKey = Annotated[
@@ -58,11 +59,13 @@ async def issue_a_contract(visitor: Issuer, key: IdempotencyKey, request: Reques
     The same request again gives the same job. Another request under the key gives 409 `KeyConflict`,
     unless the first job failed or was cancelled.
     """
-    body = await read_json(request, NewContract, limits.CONTRACT_BYTES)
-    job = await visitor.engross.contracts.admit(
-        body.template, body.data, key=key, version=body.version, supersedes=body.supersedes
-    )
-    door_of(request).dispatcher.add(job)
+    door, raw = door_of(request), await read_bytes(request, limits.CONTRACT_BYTES)
+    with door.large.passing(visitor.school) if len(raw) > limits.LARGE_BYTES else nullcontext():
+        body = await parse_json(raw, NewContract)
+        job = await visitor.engross.contracts.admit(
+            body.template, body.data, key=key, version=body.version, supersedes=body.supersedes
+        )
+    door.dispatcher.add(job)
     response.headers["Location"] = f"/v1/contracts/{job.job_id}"
     return job
 

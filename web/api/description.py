@@ -45,7 +45,7 @@ A versioned template and JSON data in, exactly one signed PDF out.
 Send `Authorization: Bearer KEY` with every request. A key belongs to one school, or to the platform,
 and has one role. Errors are RFC 9457 problem details, with field paths in `errors`.
 
-| Limit | | Past it |
+| What | Limit | Past it |
 |---|---|---|
 | Body of a contract | {limits.size(limits.CONTRACT_BYTES)} | 413 |
 | Body of a preview | {limits.size(limits.PREVIEW_BYTES)} | 413 |
@@ -55,6 +55,8 @@ and has one role. Errors are RFC 9457 problem details, with field paths in `erro
 | Requests of one key | {rates.per_second:g} a second, in bursts of {rates.burst} | 429 |
 | Previews, uploads and checks in hand, of one school | {rates.heavy_per_school} | 429 |
 | The same, of all schools | {rates.heavy_in_all} | 503 |
+| Contracts over {limits.size(limits.LARGE_BYTES)} in hand, of one school | {rates.large_per_school} | 429 |
+| The same, of all schools | {rates.large_in_all} | 503 |
 
 Each server process counts for itself. 429 and 503 come with `Retry-After`.
 """

@@ -10,7 +10,7 @@ from engross.web.api import examples
 from engross.web.api.contracts import Document
 from engross.web.bodies import documented, read_bytes, read_json
 
-router = APIRouter(tags=["Previews and verifying"])
+router = APIRouter(prefix="/v1", tags=["Previews and verifying"])
 
 
 @router.post("/previews", openapi_extra=documented(Document, examples.CONTRACT), **files.answers(files.PDF))

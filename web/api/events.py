@@ -6,7 +6,7 @@ from engross.schemas.events import Delivery, Event
 from engross.web.access import Operator
 from engross.web.api.paging import Cursor, Limit, Page
 
-router = APIRouter(prefix="/events", tags=["Events"])
+router = APIRouter(prefix="/v1/events", tags=["Events"])
 
 
 @router.get("")

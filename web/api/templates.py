@@ -10,7 +10,7 @@ from engross.web import files, limits
 from engross.web.access import Approver, Author, Heavy, Viewer
 from engross.web.bodies import read_form
 
-router = APIRouter(prefix="/templates", tags=["Templates"])
+router = APIRouter(prefix="/v1/templates", tags=["Templates"])
 
 Reference = Annotated[
     str, Path(description="`name@version`, or a name for its published version.", examples=["enrolment"])

@@ -1,11 +1,12 @@
 """Templates: the wall of tiles, a template's history, and the changes between two versions."""
 
 from itertools import groupby
+from typing import NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
 from engross.schemas.errors import NotFound
-from engross.schemas.templates import Version
+from engross.schemas.templates import Preview, Version
 from engross.web import files
 from engross.web.access import Heavy, Visitor
 from engross.web.console.session import Approver, Viewer
@@ -17,15 +18,21 @@ _A_VERSION_NEVER_CHANGES = {"Cache-Control": "private, max-age=3600"}
 router = APIRouter(prefix="/templates")
 
 
+class Tile(NamedTuple):
+    version: Version
+    preview: Preview
+    history: list[Version]
+
+
 @router.get("")
 async def wall(visitor: Viewer, request: Request) -> Response:
     templates = visitor.engross.templates
     histories = {name: list(group) for name, group in groupby(await templates.list(), lambda v: v.name)}
+    previews, foremost = await templates.previews.all(), map(_foremost, histories.values())
     return page(
         request,
         "templates",
-        tiles=[(_foremost(history), history) for history in histories.values()],
-        previews=await templates.previews.all(),
+        tiles=[Tile(version, previews[version.version], histories[version.name]) for version in foremost],
         unused=[name for name in templates.builtin_names() if name not in histories],
         drafts=await visitor.engross.drafts.list(),
     )

@@ -23,8 +23,8 @@ _DONE = {
     "rolled-back": "Rolled back. New contracts use this version.",
     "discarded": "The draft is discarded.",
     "added": "The picture is added. The list of pictures shows how to use it.",
-    "replayed": "The job is queued again.",
-    "replayed-all": "Those that can run again are queued. Any that are left need a corrected request.",
+    "replayed": "The job was queued again.",
+    "replayed-all": "Those that can run again were queued. Any that are left need a corrected request.",
     "cancelled": "The job is cancelled.",
     "voided": "The contract is void. Its PDF and its history stay.",
 }

@@ -104,7 +104,7 @@ function open({ file, line }) {
   const start = area.value.split("\n").slice(0, line - 1).reduce((sum, text) => sum + text.length + 1, 0);
   area.setSelectionRange(start, start);
   area.focus({ preventScroll: true });
-  wanted.scrollIntoView({ block: "nearest" });
+  wanted.scrollIntoView({ block: "center" });
 }
 
 for (const source of sources.values()) {
