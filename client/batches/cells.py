@@ -26,7 +26,7 @@ _FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|([-+/() ])|([0#])|(.)', re.DOTALL)
 def typed(cell: object, field: Field, options: BatchOptions) -> object:
     """Raises `CellError`. Whatever is of a plainly wrong type is left for the schema to refuse."""
     _check_readable(cell)
-    if "object" in field.types:
+    if field.types == {"object"}:
         raise CellError("stands for several fields; give each of them a column")
     if field.format == "date":
         return (cell if isinstance(cell, date) else date_in(text_of(cell), options.dates)).isoformat()[:10]

@@ -20,6 +20,8 @@ from engross.schemas.templates import Version
 from engross.storage.stores import Stores
 
 _KEYS_AT_ONCE = 200
+_NUMBER_WIDTHS = range(1, 13)
+_ZEROS = "has the key of job {job.job_id} but for its leading zeros; put them as they were, or give --term"
 
 
 class Checker:
@@ -41,18 +43,31 @@ class Checker:
             self._columns = groups.columns
             left = iter(groups)
             while some := list(islice(left, _KEYS_AT_ONCE)):
-                keys = [self._key(group.name) for group in some]
-                jobs = {job.key: job for job in self._stores.jobs.holders(self._version.school, keys)}
-                for group, key in zip(some, keys, strict=True):
-                    for item in self._items(group, key, jobs.get(key)):
+                jobs = self._jobs_of(some, groups)
+                for group in some:
+                    for item in self._items(group, jobs.get(group.name)):
                         ledger.add(item)
         return next(layout for layout in self._layouts.values() if isinstance(layout, Layout)).meanings()
+
+    def _jobs_of(self, some: list[Group], sheet: Groups) -> dict[str, Job]:
+        """The job of each key, or else a live one of the same number with more or fewer leading zeros.
+
+        Excel drops them whenever it saves a CSV file, which would otherwise have every row signed again.
+        """
+        school, holders = self._version.school, self._stores.jobs.holders
+        names = {self._key(group.name): group.name for group in some}
+        jobs = {names[job.key]: job for job in holders(school, list(names))}
+        numbers = [name for name in names.values() if name.isdecimal() and name not in jobs]
+        padded = ((name.lstrip("0").zfill(width), name) for name in numbers for width in _NUMBER_WIDTHS)
+        alike = {self._key(other): name for other, name in dict(padded).items() if other not in sheet}
+        return jobs | {alike[j.key]: j for j in holders(school, list(alike)) if j.status not in REPLACEABLE}
 
     def _key(self, name: str) -> str:
         private = json.dumps(["batch", self._version.name, self._options.term.strip().casefold(), name])
         return self._stores.schools.derive_key(self._version.school, private)
 
-    def _items(self, group: Group, key: str, job: Job | None) -> Iterator[Item]:
+    def _items(self, group: Group, job: Job | None) -> Iterator[Item]:
+        key = self._key(group.name)
         is_bound = job is not None and job.status not in REPLACEABLE
         layout = self._layout(job.template_version if job and is_bound else self._version.version)
         if isinstance(layout, InvalidRequest):
@@ -64,6 +79,8 @@ class Checker:
 
     def _item(self, draft: Draft, key: str | None, job: Job | None) -> Item:
         outcome = Outcome(rows=draft.rows, name=draft.name, key=key, state="pending")
+        if job and job.key != key:
+            return Item(conflicting(outcome, job, _ZEROS))
         if job and (job.status == "erased" or (job.input_digest == draft.digest and not self._may_mend(job))):
             return Item(standing(outcome, job), was_signed=job.status == "signed")
         if draft.findings:

@@ -15,7 +15,7 @@ from engross.client.batches.spellings import CellError
 from engross.schemas import data
 from engross.schemas.batches import Finding
 from engross.schemas.digests import digest_of
-from engross.schemas.errors import BadInput
+from engross.schemas.errors import BadInput, InvalidRequest
 
 _NO_KEY = "has no key; fill in the key column, or delete the row"
 
@@ -134,9 +134,8 @@ class _Contract:
         for path, entry in reading.entries.items():
             first = self._entries.setdefault(path, entry)
             if first.value != entry.value:
-                self._refuse(entry, f"differs from row {first.row}, which has the same key; make them agree")
-            elif path in self._lengths:
-                self._refuse(entry, "gives a whole list, to which other cells add items; use one way")
+                message = f"differs from row {first.row}, which has the same key; make them agree"
+                self._findings.append(Finding(row=entry.row, column=str(entry.column), message=message))
 
     def _add_items(self, readings: list[Reading]) -> None:
         seen: dict[str, int] = {}
@@ -167,9 +166,6 @@ class _Contract:
         self._item_rows[at] = row
         self._lengths[place] += 1
 
-    def _refuse(self, entry: Entry, message: str) -> None:
-        self._findings.append(Finding(row=entry.row, column=str(entry.column), message=message))
-
     def _locate(self, place: str, fault: str) -> Finding:
         """The cell behind a field that the schema refuses, or else the cell that should have held it."""
         path: Path = tuple(name or int(index) for index, name in re.findall(r"\[(\d+)]|([^.[]+)", place))
@@ -193,7 +189,10 @@ def _nested(entries: dict[Path, Entry]) -> Any:
     tree: dict[str | int, Any] = {}
     for path, entry in entries.items():
         node = tree
-        for step in path[:-1]:
+        for depth, step in enumerate(path[:-1], 1):
+            if path[:depth] in entries:
+                fault = "is given whole, and in parts by other cells; use one way"
+                raise InvalidRequest(fault, [(data.field_path(list(path[:depth])), fault)])
             node = node.setdefault(step, {})
         node[path[-1]] = entry
     return _unfolded(tree)

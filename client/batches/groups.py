@@ -51,6 +51,9 @@ class Groups:
         """Those that have anything in them, from left to right."""
         return sorted(self._headers, key=lambda column: (len(column.letter), column.letter))
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._positions
+
     def __iter__(self) -> Iterator[Group]:
         for name, positions in self._positions.items():
             runs = [] if name else [Run(None, [])]

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from engross.client.batches.fields import Field, Path
 from engross.client.batches.rows import MAX_HEADER, folded
 
-
 _ANYONES = {"address", "contact", "email", "mobile", "phone"}
 
 

@@ -11,6 +11,11 @@ from engross.schemas.data import Data
 from engross.schemas.errors import KeyConflict
 from engross.schemas.jobs import Job
 
+_CHANGED = (
+    "has changed since job {job.job_id} took its key, and that job is {job.status}. Put the row back, "
+    "correct the contract with `engross issue --supersedes {job.job_id}`, or give --term for a new term"
+)
+
 
 class Item(NamedTuple):
     outcome: Outcome
@@ -64,13 +69,8 @@ def standing(outcome: Outcome, job: Job) -> Outcome:
     return known.model_copy(update={"state": job.status})
 
 
-def conflicting(outcome: Outcome, job: Job) -> Outcome:
-    known = _with_job(outcome, job)
-    message = (
-        f"has changed since job {job.job_id} took its key, and that job is {job.status}. Put the row back, "
-        f"correct the contract with `engross issue --supersedes {job.job_id}`, or give --term for a new term"
-    )
-    return ended(known, "conflict", KeyConflict.__name__, message)
+def conflicting(outcome: Outcome, job: Job, why: str = _CHANGED) -> Outcome:
+    return ended(_with_job(outcome, job), "conflict", KeyConflict.__name__, why.format(job=job))
 
 
 def ended(outcome: Outcome, state: State, code: str | None, message: str) -> Outcome:
@@ -80,5 +80,5 @@ def ended(outcome: Outcome, state: State, code: str | None, message: str) -> Out
 
 def _with_job(outcome: Outcome, job: Job) -> Outcome:
     return outcome.model_copy(
-        update=job.model_dump(include={"job_id", "template_version", "signing_identity"})
+        update=job.model_dump(include={"job_id", "key", "template_version", "signing_identity"})
     )

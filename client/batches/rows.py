@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from engross.schemas.errors import LimitExceeded
 
 MAX_FILE_BYTES = 64 << 20
+MAX_ROW_BYTES = 4 << 20
 MAX_ROWS = 200_000
 MAX_COLUMNS = 500
 MAX_HEADER = 80
@@ -70,6 +71,11 @@ def folded(header: str) -> str:
     text = unicodedata.normalize("NFKC", header).casefold().replace("%", "percent")
     text = re.sub(r"['’]s\b", "", text)
     return "".join(character for character in text if unicodedata.category(character)[0] in "LMN")
+
+
+def check_row(size: int) -> None:
+    if size > MAX_ROW_BYTES:
+        raise LimitExceeded(f"A row of the sheet takes more than {MAX_ROW_BYTES >> 20} MiB. Shorten it.")
 
 
 def check_size(rows: int, columns: int) -> None:

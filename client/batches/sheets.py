@@ -13,9 +13,11 @@ from openpyxl.utils import get_column_letter
 
 from engross.client.batches.rows import (
     MAX_FILE_BYTES,
+    MAX_ROW_BYTES,
     Column,
     Line,
     Row,
+    check_row,
     check_size,
     folded,
     is_filled,
@@ -123,7 +125,7 @@ def _csv_lines(text: IO[str], separator: str, *, strict: bool) -> Iterator[Line]
     text.seek(0)
     number = 0
     try:
-        records = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=strict)
+        records = csv.reader(_short_lines(text), delimiter=separator, skipinitialspace=True, strict=strict)
         for number, record in enumerate(records, 1):
             if cells := {at: cell for at, cell in enumerate(map(tidy, record), 1) if cell}:
                 yield Line(number, cells)
@@ -133,6 +135,12 @@ def _csv_lines(text: IO[str], separator: str, *, strict: bool) -> Iterator[Line]
                 f"Row {number + 1} has a quotation mark out of place, or a cell of more than "
                 f"{csv.field_size_limit():,} characters. Correct it, or save the sheet as XLSX."
             ) from None
+
+
+def _short_lines(text: IO[str]) -> Iterator[str]:
+    while line := text.readline(MAX_ROW_BYTES + 1):
+        check_row(len(line))
+        yield line
 
 
 def _table(lines: Iterator[Line], key_column: str) -> Iterator[Row] | None:

@@ -20,18 +20,30 @@ from openpyxl.styles.stylesheet import apply_stylesheet
 from openpyxl.utils import range_boundaries
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet._reader import FORMULA_TAG, ROW_TAG, VALUE_TAG, WorkSheetParser
-from openpyxl.xml.constants import SHEET_MAIN_NS
+from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 
-from engross.client.batches.rows import Figure, Line, Unreadable, check_size, is_filled, tidy
+from engross.client.batches.rows import (
+    MAX_ROW_BYTES,
+    Figure,
+    Line,
+    Unreadable,
+    check_row,
+    check_size,
+    is_filled,
+    tidy,
+)
 from engross.client.batches.spool import Spool
 from engross.schemas.errors import EngrossError, InvalidRequest, LimitExceeded
 
 MAX_UNPACKED_BYTES = 256 << 20
 MAX_PACKING = 100
 """How many times its packed size a large part may unpack to. Real sheets reach about 30."""
-MAX_ROW_BYTES = 4 << 20
+MAX_TEXTS_BYTES = 64 << 20
+MAX_SETTINGS_BYTES = 16 << 20
+"""The table of texts, and each part such as the styles, are held in memory whole."""
 
 _MERGE_TAG = f"{{{SHEET_MAIN_NS}}}mergeCell"
+_SMALLER = "Copy the rows into a new workbook, or save them as CSV."
 _HIDDEN = "is hidden or filtered out; show it to issue it, or delete it"
 _ERROR = Unreadable("holds a spreadsheet error; correct its formula")
 _UNCALCULATED = Unreadable(
@@ -49,8 +61,10 @@ class Workbook:
     def __init__(self, file: IO[bytes]) -> None:
         with _reading():
             self._reader = reader = ExcelReader(file, read_only=True, keep_links=False)
-            _refuse_a_bomb(reader.archive)
+            reader.archive = _Archive(file)
             reader.read_manifest()
+            if texts := reader.package.find(SHARED_STRINGS):
+                reader.archive.require_at_most(texts.PartName[1:], MAX_TEXTS_BYTES)
             reader.read_strings()
             reader.read_workbook()
             apply_stylesheet(reader.archive, reader.wb)
@@ -120,14 +134,11 @@ class _Rationed:
         self.renew()
 
     def renew(self) -> None:
-        self._left = MAX_ROW_BYTES
+        self._taken = 0
 
     def read(self, size: int = -1, /) -> bytes:
-        self._left -= size
-        if self._left < 0:
-            raise LimitExceeded(
-                f"A row of the workbook takes more than {MAX_ROW_BYTES >> 20} MiB. Shorten it."
-            )
+        self._taken += size
+        check_row(self._taken)
         return self._part.read(size)
 
 
@@ -142,15 +153,25 @@ def _elements(source: _Rationed) -> Iterator[Element]:
             open_elements[-1].clear()
 
 
-def _refuse_a_bomb(archive: zipfile.ZipFile) -> None:
-    """zipfile never yields more than the size that a part declares."""
-    parts = archive.infolist()
-    is_swollen = any(part.file_size > max(MAX_ROW_BYTES, MAX_PACKING * part.compress_size) for part in parts)
-    if is_swollen or sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
-        raise LimitExceeded(
-            f"The workbook unpacks to more than {MAX_UNPACKED_BYTES >> 20} MiB, or to {MAX_PACKING} times "
-            "its size. Copy the rows into a new workbook, or save them as CSV."
-        )
+class _Archive(zipfile.ZipFile):
+    """Refuses a zip bomb by its declared sizes, beyond which zipfile never reads."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        super().__init__(file)
+        for part in self.infolist():
+            self.require_at_most(part.filename, max(MAX_ROW_BYTES, MAX_PACKING * part.compress_size))
+        if sum(part.file_size for part in self.infolist()) > MAX_UNPACKED_BYTES:
+            raise LimitExceeded(
+                f"The workbook unpacks to more than {MAX_UNPACKED_BYTES >> 20} MiB. {_SMALLER}"
+            )
+
+    def read(self, name: str | zipfile.ZipInfo, pwd: bytes | None = None) -> bytes:
+        self.require_at_most(str(name), MAX_SETTINGS_BYTES)
+        return super().read(name, pwd)
+
+    def require_at_most(self, name: str, size: int) -> None:
+        if self.getinfo(name).file_size > size:
+            raise LimitExceeded(f"A part of the workbook unpacks to more than {size >> 20} MiB. {_SMALLER}")
 
 
 @contextmanager

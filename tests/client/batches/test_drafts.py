@@ -19,8 +19,10 @@ def test_an_offices_enrolment_sheet_gives_the_standard_sample(tmp_path):
         tmp_path,
         "Neem Grove School: enrolments",
         "S.No.,Admission Number,Reference,Student,Grade,DOB,Guardian's name,Relationship,Address,E-mail,"
-        "Course code,Title,Fee,Instalments,Scholarship,Scholarship %,Transport route,Transport fee,Media consent",
-        '1,00731,NG-2027-1042,Tara Valsan,9,23/08/2012,Meera Valsan,mother,"22 Lake View Street\r\nBengaluru 560 034",'
+        "Course code,Title,Fee,Instalments,"
+        "Scholarship,Scholarship %,Transport route,Transport fee,Media consent",
+        "1,00731,NG-2027-1042,Tara Valsan,9,23/08/2012,Meera Valsan,mother,"
+        '"22 Lake View Street\r\nBengaluru 560 034",'
         'meera.valsan@mail.example,ENG-9,English language and literature,"₹24,000.00",3,'
         'Founders’ Merit Scholarship,15%,"Route 4, from Lake View Street",16800,Yes',
         "2,,,,,,,,,,MAT-9,Mathematics,26500",
@@ -48,8 +50,10 @@ def test_an_offices_invoice_sheet_gives_the_standard_sample(tmp_path):
     sample = builtin_sample("invoice")
     sheet = write_csv(
         tmp_path,
-        "Number;Issued on;Due on;Recipient;Address;Place of supply;Description;HSN/SAC;Quantity;Unit;Rate;Discount %;GST %;Kind",
-        'NG/27-28/0042;05.04.2027;20.04.2027;Meera Valsan;"22 Lake View Street\nBengaluru 560 034, Karnataka";29;'
+        "Number;Issued on;Due on;Recipient;Address;Place of supply;"
+        "Description;HSN/SAC;Quantity;Unit;Rate;Discount %;GST %;Kind",
+        "NG/27-28/0042;05.04.2027;20.04.2027;Meera Valsan;"
+        '"22 Lake View Street\nBengaluru 560 034, Karnataka";29;'
         "Holiday robotics workshop, five days;999293;;;8.500;10",
         "NG/27-28/0042;;;;;;Robotics starter kit;9023;1;set;3.249,50",
         "NG/27-28/0042;;;;;;Workshop T-shirt;6109;2;pcs;349;;5",
@@ -80,6 +84,8 @@ def test_lists_can_be_rows_numbered_columns_or_json_and_headers_can_be_titles(tm
         ["Roll,Courses,Terms", f'1,"{as_json}","[""a"", ""b""]"'],
     ):
         assert contracts(write_csv(tmp_path, *lines), schema) == expected
+    [finding] = findings_of(drafts(write_csv(tmp_path, "Roll,Courses,Fee", f'1,"{as_json}",5'), schema))
+    assert finding.startswith("row 2, column B (Courses): is given whole, and in parts")
 
 
 def test_every_column_that_is_unknown_ambiguous_or_repeated_is_named(tmp_path):

@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
-from engross.client.batches import rows
+from engross.client.batches import rows, workbooks
 from engross.schemas.errors import BadInput, InvalidRequest, LimitExceeded
 from support.sheets import HEADER, contracts, drafts, findings_of, pupil, write_csv, write_xlsx
 
@@ -174,12 +174,14 @@ def rewritten(sheet, change):
 
 def test_sheets_past_the_limits_are_refused(tmp_path, monkeypatch):
     noise = random.Random(1).randbytes(2_200_000).hex().encode()
-    for filler, limit in {b" " * 5_000_000: "unpacks to more", noise: "A row of the workbook"}.items():
+    for filler, limit in {b" " * 5_000_000: "unpacks to more", noise: "A row of the sheet"}.items():
         sheet = write_xlsx(tmp_path, ["Roll"], [1])
         with pytest.raises(LimitExceeded, match=limit):
             drafts(
                 rewritten(sheet, lambda xml, filler=filler: xml.replace(b"</row>", filler + b"</row>", 1)), {}
             )
+    with pytest.raises(LimitExceeded, match="A row of the sheet"):
+        drafts(write_csv(tmp_path, "Roll" + "," * 5_000_000), {})
     with pytest.raises(LimitExceeded, match="500 columns"):
         drafts(write_csv(tmp_path, "Roll" + ",x" * 500, "1"), {})
     with (sheet := tmp_path / "large.csv").open("wb") as file:
@@ -189,6 +191,11 @@ def test_sheets_past_the_limits_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(rows, "MAX_ROWS", 2)
     with pytest.raises(LimitExceeded, match="2 rows"):
         drafts(write_csv(tmp_path, "Roll", "1", "2", "3"), {})
+    for limit in ("MAX_UNPACKED_BYTES", "MAX_SETTINGS_BYTES"):
+        with monkeypatch.context() as patch:
+            patch.setattr(workbooks, limit, 10)
+            with pytest.raises(LimitExceeded, match="unpacks to more"):
+                drafts(write_xlsx(tmp_path, ["Roll"], [1]), {})
 
 
 def test_a_damaged_sheet_never_gives_anything_but_findings_or_a_clear_error(tmp_path):

@@ -12,8 +12,9 @@ def outcome(read, text, hint=None):
     try:
         return str(read(text, hint))
     except CellError as error:
-        assert text not in str(error)
-        return "ambiguous" if "ambiguous" in str(error) else "refused"
+        message = str(error)
+    assert text not in message
+    return "ambiguous" if "ambiguous" in message else "refused"
 
 
 def test_a_number_is_read_when_it_has_one_reading_and_refused_otherwise():
@@ -21,13 +22,11 @@ def test_a_number_is_read_when_it_has_one_reading_and_refused_otherwise():
         **dict.fromkeys(["12500.5", "12500,5", "12,500.5", "12.500,5", "12 500,5", "12'500.5"], "12500.5"),
         **dict.fromkeys(["₹1,25,000", "Rs. 1,25,000/-", "125000 INR", "१२५०००", "+125 000"], "125000.0"),
         **dict.fromkeys(["-7.5", "−7.5", "(7.5)", "-₹7.5"], "-7.5"),
-        **{
-            "9.9999e+03": "9999.9",
-            "0.125": "0.125",
-            ".5": "0.5",
-            "1,250,000": "1250000.0",
-            "1234.567": "1234.567",
-        },
+        "9.9999e+03": "9999.9",
+        "0.125": "0.125",
+        ".5": "0.5",
+        "1,250,000": "1250000.0",
+        "1234.567": "1234.567",
         **dict.fromkeys(["1,250", "1.250", "12,500", "₹12,500"], "ambiguous"),
         **dict.fromkeys(["1,2,3", "12 50", "1e3", "NaN", "₹", "()", "9" * 200, "1,23.5", "5-"], "refused"),
     }
