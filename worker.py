@@ -10,13 +10,13 @@ import signal
 import sys
 from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, closing
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 from typing import Any
 
 import structlog
-from temporalio.client import Client
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
@@ -65,127 +65,111 @@ async def serve(
         stores = stack.enter_context(closing(await asyncio.to_thread(Stores, settings)))
         connection = Connection(settings)
         stack.push_async_callback(connection.close)
+        wiring = _Wiring(settings, stores, connection, stack)
         if CONTRACTS_QUEUE in queues:
-            signers = Signers(settings, signer)
-            renderer = renderer or await _warming_renderer(settings, stack)
-            await asyncio.to_thread(signers.platform)  # Refuse to start with a key that cannot sign.
-            await asyncio.to_thread(lambda: signers.check(stores.schools.all()))
-            client = await connection.client()
-            await stack.enter_async_context(
-                await _contracts_worker(client, settings, stores, renderer, signers)
-            )
-            await stack.enter_async_context(_events_worker(client, settings, stores))
-            stack.callback(asyncio.create_task(outbox.dispatch(client, stores.events)).cancel)
+            await wiring.contracts(renderer or wiring.renderer(), Signers(settings, signer))
+            await wiring.events()
         if PREVIEWS_QUEUE in queues:
-            children = Children(
-                settings.preview_processes, settings.render_memory_mb, settings.render_seconds
-            )
-            stack.push_async_callback(children.close)
-            await stack.enter_async_context(
-                _previews_worker(await connection.client(), settings, stores, children)
-            )
+            await wiring.previews()
         if settings.monitor_address:
-            await stack.enter_async_context(
-                _monitor(settings.monitor_address, await connection.client(), stores)
-            )
+            await wiring.monitor(settings.monitor_address)
         yield connection
 
 
-async def _warming_renderer(settings: Settings, stack: AsyncExitStack) -> Renderer:
-    """Its first child loads the PDF libraries while the rest of the worker starts."""
-    renderer = ChildRenderer(settings, settings.render_processes)
-    stack.push_async_callback(renderer.close)
-    stack.callback(asyncio.create_task(renderer.warm_up()).cancel)
-    return renderer
+@dataclass
+class _Wiring:
+    """Each method starts one part, and leaves it to `stack` to stop it."""
 
+    settings: Settings
+    stores: Stores
+    connection: Connection
+    stack: AsyncExitStack
 
-async def _contracts_worker(
-    client: Client, settings: Settings, stores: Stores, renderer: Renderer, signers: Signers
-) -> Worker:
-    def signer_of(school: str) -> Signer:
-        return signers.of(stores.schools.get(school))
+    def renderer(self) -> Renderer:
+        """Its first child loads the PDF libraries while the rest of the worker starts."""
+        renderer = ChildRenderer(self.settings, self.settings.render_processes)
+        self.stack.push_async_callback(renderer.close)
+        self.stack.callback(asyncio.create_task(renderer.warm_up()).cancel)
+        return renderer
 
-    await schedule_sweep(client)
-    admitting = Admitting(stores, searchable=await register_search_attributes(client))
-    issuing = Issuing(renderer, signer_of, stores.progress, stores.blobs, stores.versions)
-    return _worker(
-        client,
-        CONTRACTS_QUEUE,
-        [IssueContract, CommitTemplate, WriteEvidence, SignCheckpoint, Sweep],
-        [
-            admitting,
-            issuing,
+    async def contracts(self, renderer: Renderer, signers: Signers) -> None:
+        stores = self.stores
+        await asyncio.to_thread(signers.platform)  # Refuse to start with a key that cannot sign.
+        await asyncio.to_thread(lambda: signers.check(stores.schools.all()))
+        client = await self.connection.client()
+        await schedule_sweep(client)
+
+        def signer_of(school: str) -> Signer:
+            return signers.of(stores.schools.get(school))
+
+        await self._poll(
+            CONTRACTS_QUEUE,
+            [IssueContract, CommitTemplate, WriteEvidence, SignCheckpoint, Sweep],
+            Admitting(stores, searchable=await register_search_attributes(client)),
+            Issuing(renderer, signer_of, stores.progress, stores.blobs, stores.versions),
             Committing(stores),
             Attesting(stores, signers),
-            Forgetting(stores, settings),
+            Forgetting(stores, self.settings),
             Sweeping(stores),
-        ],
-        # Few enough that a backlog waits in Temporal, where priority and fairness apply.
-        max_concurrent_activities=4 * settings.render_processes + 4,
-    )
+            # Few enough that a backlog waits in Temporal, where priority and fairness apply.
+            max_concurrent_activities=4 * self.settings.render_processes + 4,
+        )
 
+    async def events(self) -> None:
+        """They have slots of their own, so that receivers which hang hold up no contract."""
+        delivering = Delivering(self.stores.events, allow_private=self.settings.webhooks_allow_private)
+        await self._poll(EVENTS_QUEUE, [DeliverEvent], delivering, max_concurrent_activities=100)
+        dispatch = outbox.dispatch(await self.connection.client(), self.stores.events)
+        self.stack.callback(asyncio.create_task(dispatch).cancel)
 
-def _events_worker(client: Client, settings: Settings, stores: Stores) -> Worker:
-    """It has slots of its own, so that receivers which hang hold up no contract."""
-    delivering = Delivering(stores.events, allow_private=settings.webhooks_allow_private)
-    return _worker(client, EVENTS_QUEUE, [DeliverEvent], [delivering], max_concurrent_activities=100)
+    async def previews(self) -> None:
+        settings = self.settings
+        children = Children(settings.preview_processes, settings.render_memory_mb, settings.render_seconds)
+        self.stack.push_async_callback(children.close)
+        await self._poll(
+            PREVIEWS_QUEUE,
+            [PreviewVersion],
+            Previewing(self.stores, children),
+            max_concurrent_activities=settings.preview_processes,
+            # The cap above holds for one worker, and this rate for all. Eager activities would skip it.
+            max_task_queue_activities_per_second=settings.previews_per_second,
+            disable_eager_activity_execution=True,
+            grace_seconds=0,  # A preview that is interrupted starts again, so it need hold up no exit.
+        )
 
+    async def monitor(self, address: str) -> None:
+        from engross.runtime.monitor import Check, monitoring
 
-def _previews_worker(client: Client, settings: Settings, stores: Stores, children: Children) -> Worker:
-    return _worker(
-        client,
-        PREVIEWS_QUEUE,
-        [PreviewVersion],
-        [Previewing(stores, children)],
-        max_concurrent_activities=settings.preview_processes,
-        # The cap above holds for one worker, and this rate for all. Eager activities would skip it.
-        max_task_queue_activities_per_second=settings.previews_per_second,
-        disable_eager_activity_execution=True,
-        grace_seconds=0,  # A preview that is interrupted starts again, so it need hold up no exit.
-    )
+        client = await self.connection.client()
 
+        async def temporal() -> None:
+            with reachable():
+                await client.service_client.check_health()
 
-def _worker(
-    client: Client,
-    queue: str,
-    workflows: list[type],
-    groups: list[object],
-    grace_seconds: int = 15,
-    **limits: Any,
-) -> Worker:
-    """Every public method of each of `groups` is an activity."""
-    return Worker(
-        client,
-        task_queue=queue,
-        workflows=workflows,
-        activities=[getattr(group, name) for group in groups for name in dir(group) if name[0] != "_"],
-        interceptors=[Guard()],
+        database = partial(asyncio.to_thread, self.stores.database.check)
+        blobs = partial(asyncio.to_thread, self.stores.blobs.bucket.get, "readiness-check")
+        checks: dict[str, Check] = {"temporal": temporal, "database": database, "blobs": blobs}
+        await self.stack.enter_async_context(monitoring(address, checks))
+
+    async def _poll(
+        self, queue: str, workflows: list[type], *groups: object, grace_seconds: int = 15, **limits: Any
+    ) -> None:
+        """Every public method of each of `groups` is an activity."""
         # Workflow modules hold no state, so they need not be imported afresh for each run.
-        workflow_runner=SandboxedWorkflowRunner(
-            SandboxRestrictions.default.with_passthrough_modules("engross")
-        ),
-        sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
-        max_heartbeat_throttle_interval=timedelta(seconds=3),
-        graceful_shutdown_timeout=timedelta(seconds=grace_seconds),
-        **limits,
-    )
-
-
-def _monitor(address: str, client: Client, stores: Stores) -> AbstractAsyncContextManager[None]:
-    from engross.runtime.monitor import monitoring
-
-    async def temporal() -> None:
-        with reachable():
-            await client.service_client.check_health()
-
-    return monitoring(
-        address,
-        {
-            "temporal": temporal,
-            "database": partial(asyncio.to_thread, stores.database.check),
-            "blobs": partial(asyncio.to_thread, stores.blobs.bucket.get, "readiness-check"),
-        },
-    )
+        sandbox = SandboxRestrictions.default.with_passthrough_modules("engross")
+        worker = Worker(
+            await self.connection.client(),
+            task_queue=queue,
+            workflows=workflows,
+            activities=[getattr(group, name) for group in groups for name in dir(group) if name[0] != "_"],
+            interceptors=[Guard()],
+            workflow_runner=SandboxedWorkflowRunner(sandbox),
+            sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
+            max_heartbeat_throttle_interval=timedelta(seconds=3),
+            graceful_shutdown_timeout=timedelta(seconds=grace_seconds),
+            **limits,
+        )
+        await self.stack.enter_async_context(worker)
 
 
 async def _serve_until_signalled(queues: Sequence[str], as_json: bool) -> None:
