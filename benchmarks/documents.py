@@ -12,7 +12,6 @@ from io import BytesIO
 from pathlib import Path
 from statistics import median
 
-import psutil
 from PIL import Image
 from samples import AGREEMENT, Samples, key_file
 from timing import timed
@@ -44,7 +43,7 @@ class Cases:
 
     def invoice(self):
         template = Template.load(BUILT_IN / "invoice")
-        for rows, count in ((3, 20), (300, 4)):
+        for rows, count in ((3, 20), (300, 6)):
             contracts = [self._samples.invoice(template.samples["standard"], rows) for _ in range(count)]
             yield f"invoice, {rows} items", self._steps(template, contracts)
 
@@ -81,14 +80,13 @@ class Cases:
 
     def rotation(self):
         """Every school has its own wording, and no template is used twice in a row."""
-        files, memory = read_folder(AGREEMENT), psutil.Process().memory_info
+        files = read_folder(AGREEMENT)
         bodies = [files["body.md"].replace(b"Lakeview", self._samples.name().encode()) for _ in range(500)]
-        before = memory().rss
         templates, load = timed(lambda body: Template(files | {"body.md": body}), bodies)
         for _ in range(2):
             pairs = list(zip(templates, self._agreements(500), strict=True))
             _, cost = timed(lambda pair: len(render(*pair)), pairs)
-        yield "500 templates in rotation", {"load": load, "render": cost, "MB": (memory().rss - before) >> 20}
+        yield "500 templates in rotation", {"load": load, "render": cost}
 
     def previews(self):
         template = Template.load(AGREEMENT)
@@ -97,7 +95,7 @@ class Cases:
 
     def agreement(self):
         template = Template.load(AGREEMENT)
-        for rows, count in ((11, 20), (2000, 3)):
+        for rows, count in ((11, 20), (2000, 5)):
             yield f"agreement, {rows:,} rows", self._steps(template, self._agreements(count, rows))
 
     def fresh(self):
@@ -123,8 +121,9 @@ class Cases:
 
 def _typical(step, inputs):
     """The first input only warms up."""
-    step(inputs[0])
-    return timed(step, inputs[1:])
+    first = step(inputs[0])
+    others, cost = timed(step, inputs[1:])
+    return [first, *others], cost
 
 
 def _prose(language, settings=""):

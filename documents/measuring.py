@@ -27,6 +27,8 @@ _TRIM = 0.2
 _KERNING = 0.25
 """Of a character's width, on each side, which its neighbour may share."""
 _MM = 25.4 / 72
+_NOT_DEFINED = 0
+"""The glyph that a font draws as a box."""
 
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom, in points from the page's top left corner."""
@@ -62,6 +64,8 @@ def _faults(reader: PdfReader, pdf: bytes) -> Iterator[Fault]:
         if document.page_count != len(reader.pages):
             yield "the file", "its count of pages differs from the pages that it holds"
             return
+        # Tags move no text, and MuPDF would look up each one that it meets.
+        document.xref_set_key(document.pdf_catalog(), "StructTreeRoot", "null")
         for number, page in enumerate(reader.pages, 1):
             for font in _unembedded_fonts(page, checked):
                 yield f"page {number}", f"the font {font} is not embedded"
@@ -121,9 +125,14 @@ def _misplaced(page: pymupdf.Page, fields: Fields) -> Iterator[tuple[Box, str]]:
     sheet = (bounds.x0, bounds.y0, bounds.x1, bounds.y1)
     boxes = [(name, _box_on(page, corners)) for name, corners in fields]
     text = _text_of(page)
+    words = text.extractWORDS()
+    # A glyph that stands for no character is rare, and only then is it worth asking which glyphs were drawn.
+    if "\ufffd" in "".join([word[4] for word in words]):
+        glyphs = (glyph for span in page.get_texttrace() for glyph in span["chars"])
+        yield from ((box, "a character has no glyph") for _, glyph, _, box in glyphs if glyph == _NOT_DEFINED)
     # Words are quick to check, but where the direction changes MuPDF makes one of characters that lie far
     # apart. So a page that seems at fault is judged by its characters.
-    if any(_faults_among((word[:4] for word in text.extractWORDS()), boxes, sheet)):
+    if any(_faults_among([word[:4] for word in words], boxes, sheet)):
         yield from _faults_among(_characters(text), boxes, sheet)
 
 

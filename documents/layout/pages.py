@@ -46,7 +46,7 @@ def lay_out(
     # A header or footer that outgrows its margin takes room from the body, which can add pages and so
     # change the footer. The margins only ever grow, so this ends.
     while True:
-        structure, flow = Tag("Document"), Flow()
+        structure, flow = Tag("Document", []), Flow()
         flow.add(document.blocks, replace(frame, room=height - top - bottom), structure)
         bodies = list(paginate(flow.strips, top, height - bottom)) or [[]]
         headers = _running(document.header, len(bodies), frame, frame.start)

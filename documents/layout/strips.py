@@ -4,7 +4,7 @@ Lengths are points. `x` is from the page's left edge, and `y` is down from the t
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
 from itertools import zip_longest
 
@@ -18,11 +18,15 @@ class Tag:
     """A part of the document's logical structure, named as in tagged PDF."""
 
     role: str
-    children: "list[Tag]" = field(default_factory=list)
+    content: "list[Tag | tuple[int, int | str]]"
+    """Inner tags. Drawing adds each page that the tag is on, with the id or annotation that it has there."""
+    entries: str = ""
+    number: int = 0
+    """Further entries of its PDF object, and that object's number, once it is drawn."""
 
     def add(self, role: str) -> "Tag":
         child = Tag(role, [])
-        self.children.append(child)
+        self.content.append(child)
         return child
 
 

@@ -1,7 +1,7 @@
 """The whole file, with what makes it archival and accessible. It holds no date."""
 
 from functools import cache
-from xml.sax.saxutils import escape
+from html import escape
 
 from engross.documents.assets import srgb_profile
 from engross.documents.layout.pages import Layout
@@ -58,7 +58,7 @@ def write_pdf(layout: Layout, design: Design, title: str, watermark: Line | None
     resources.write(watermarks.RESOURCES if watermark else "")
 
     title = _one_line(title)
-    metadata = _METADATA.format(title=escape(title), producer=_PRODUCER).encode()
+    metadata = _METADATA.format(title=escape(title, quote=False), producer=_PRODUCER).encode()
     profile = file.add_stream("/N 3/Filter/FlateDecode", _deflated_profile())
     form = f"/AcroForm {file.add(f'<</Fields{references(fields)}>>')} 0 R" if fields else ""
     catalog = file.add(

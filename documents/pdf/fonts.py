@@ -66,10 +66,12 @@ class EmbeddedFont(dict[Glyph, str]):
             f"/ItalicAngle {font.italic_angle}/Ascent {ASCENT}/Descent {DESCENT}/CapHeight 700/StemV 80"
             f"/FontFile2 {program_number} 0 R>>"
         )
+        # An object of its own, so that a reader who only checks the font need not parse it.
+        width_list = file.add(f"[0[{' '.join(map(str, widths))}]]")
         glyphs = file.add(
             f"<</Type/Font/Subtype/CIDFontType2/BaseFont{name}/FontDescriptor {descriptor} 0 R"
             "/CIDSystemInfo<</Registry(Adobe)/Ordering(Identity)/Supplement 0>>/CIDToGIDMap/Identity"
-            f"/W[0[{' '.join(map(str, widths))}]]>>"
+            f"/W {width_list} 0 R>>"
         )
         return file.add(
             f"<</Type/Font/Subtype/Type0/BaseFont{name}/Encoding/Identity-H/DescendantFonts[{glyphs} 0 R]"

@@ -97,7 +97,7 @@ class PageWriter:
 
     def _link(self, run: Run, x: float, y: float, parent: Tag, url: str) -> None:
         colour = self._design.look.accent_colour
-        tag = self._structure.nest(parent, "Link")
+        tag = parent.add("Link")
         self._content.append(self._structure.mark(tag, self.number, self._marked))
         self._show(run, x, y, colour)
         self._content.append("EMC\n")
@@ -120,7 +120,7 @@ class PageWriter:
     def _picture(self, picture: Picture, top: float) -> None:
         left, bottom, _, _ = box = self._box(picture, top)
         layout = "/A<</O/Layout/Placement/Block/BBox[{:.2f} {:.2f} {:.2f} {:.2f}]>>".format(*box)
-        self._structure.describe(picture.tag, f"/Alt{text_string(picture.alt.strip() or 'Image')}{layout}")
+        picture.tag.entries = f"/Alt{text_string(picture.alt.strip() or 'Image')}{layout}"
         self._content += (
             self._structure.mark(picture.tag, self.number, self._marked),
             f"q {picture.width:.2f} 0 0 {picture.height:.2f} {left:.2f} {bottom:.2f} cm ",

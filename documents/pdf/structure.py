@@ -15,11 +15,7 @@ class Structure:
 
     def __init__(self, file: File) -> None:
         self._file = file
-        self._content: dict[Tag, list[tuple[int, int | str] | Tag]] = {}
-        """For each tag: tags within its text, and pages with the id or annotation that it has there."""
-        self._entries: dict[Tag, str] = {}
         self._parents: list[list[Tag] | Tag] = []
-        self._numbers: dict[Tag, int] = {}
 
     def add_page(self) -> tuple[int, list[Tag]]:
         """The page's key in the parent tree, and the list that `mark` fills."""
@@ -31,32 +27,22 @@ class Structure:
         """The operator that opens a stretch of the tag's content."""
         identifier = len(marked)
         marked.append(tag)
-        self._content.setdefault(tag, []).append((page, identifier))
+        tag.content.append((page, identifier))
         return f"/{tag.role}<</MCID {identifier}>>BDC\n"
-
-    def nest(self, parent: Tag, role: str) -> Tag:
-        """A new tag at this point of its parent's text."""
-        tag = Tag(role)
-        self._content.setdefault(parent, []).append(tag)
-        return tag
 
     def attach(self, tag: Tag, page: int, annotation: int) -> int:
         """Make an annotation part of the tag. Returns its key in the parent tree."""
-        self._content.setdefault(tag, []).append((page, f"<</Type/OBJR/Obj {annotation} 0 R/Pg {page} 0 R>>"))
+        tag.content.append((page, f"<</Type/OBJR/Obj {annotation} 0 R/Pg {page} 0 R>>"))
         self._parents.append(tag)
         return len(self._parents) - 1
-
-    def describe(self, tag: Tag, entries: str) -> None:
-        self._entries[tag] = entries
 
     def write(self, document: Tag) -> int:
         root = self._file.reserve()
         top = self._write_tag(document, root)
-        numbers = self._numbers
         parents = " ".join(
-            f"{key} {numbers[owner]} 0 R"
+            f"{key} {owner.number} 0 R"
             if isinstance(owner, Tag)
-            else f"{key} {self._file.add(references([numbers[tag] for tag in owner]))} 0 R"
+            else f"{key} {self._file.add(references([tag.number for tag in owner]))} 0 R"
             for key, owner in enumerate(self._parents)
         )
         parent_tree = self._file.add(f"<</Nums[{parents}]>>")
@@ -68,23 +54,21 @@ class Structure:
         return root
 
     def _write_tag(self, tag: Tag, parent: int) -> int:
-        number = self._numbers[tag] = self._file.reserve()
+        number = tag.number = self._file.reserve()
         own_page = 0
         kids = []
-        for kid in self._content.get(tag) or tag.children:
+        for kid in tag.content:
             if isinstance(kid, Tag):
                 kids.append(f"{self._write_tag(kid, number)} 0 R")
                 continue
             page, content = kid
             own_page = own_page or page
             elsewhere = page != own_page and isinstance(content, int)
-            kids.append(f"<</Type/MCR/Pg {page} 0 R/MCID {content}>>" if elsewhere else str(content))
+            kids.append(f"<</Type/MCR/Pg {page} 0 R/MCID {content}>>" if elsewhere else f"{content}")
         # A signature's widget must be its tag's only kid, not in an array: validators of a second
         # signature follow no other path to it.
         content = kids[0] if len(kids) == 1 else f"[{' '.join(kids)}]"
         on_page = f"/Pg {own_page} 0 R" if own_page else ""
         role = _SPELLINGS.get(tag.role, tag.role)
-        self._file.put(
-            number, f"<</S/{role}/P {parent} 0 R{on_page}/K {content}{self._entries.get(tag, '')}>>"
-        )
+        self._file.put(number, f"<</S/{role}/P {parent} 0 R{on_page}/K {content}{tag.entries}>>")
         return number

@@ -4,12 +4,17 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
 
 from babel import Locale, UnknownLocaleError
 from bidi import get_display
 
 CONTROLS = re.compile("[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 """These set levels and are not drawn."""
+
+PHRASE_END = re.compile("([-+] *|(?<! ) +$)")
+"""Some PDF readers take these for left-to-right wherever they are, and turn the text on each side alone."""
 
 NEWLINES = "\n\v\f\r\x85\u2028\u2029"
 
@@ -18,6 +23,11 @@ _RAISES_LEVEL = frozenset(("R", "AL", "AN", "RLE", "RLO", "RLI", "LRE", "LRO", "
 _FAR_REACHING = re.compile("[\u202a-\u202e\u2066-\u2069]")
 _LINE = re.compile(f"[^{NEWLINES}]+")
 _LEVEL = re.compile(r"Level\(\s*(\d+)")
+# Arabic, Hebrew or Latin letters with only spaces between them have the level of the first.
+_ONE_LEVEL = re.compile(
+    "".join(f"[{abc}](?:[{abc} ]*[{abc}])?|" for abc in ("\u0621-\u064a", "\u05d0-\u05ea", "A-Za-z")) + ".",
+    re.DOTALL,
+)
 
 
 def isolated(value: str, rtl: bool) -> str:
@@ -25,7 +35,7 @@ def isolated(value: str, rtl: bool) -> str:
 
     `rtl` is the direction of the template's language.
     """
-    if not rtl and (value.isascii() or _RAISES_LEVEL.isdisjoint(map(unicodedata.bidirectional, value))):
+    if not rtl and (value.isascii() or _is_one_way(value)):
         return value
     # An override or a stray end of isolate would reach beyond the value, and no isolate outlasts a line.
     return _LINE.sub("\u2068\\g<0>\u2069", _FAR_REACHING.sub("", value))
@@ -44,14 +54,25 @@ def starts_rtl(text: str, default: bool) -> bool:
     return default
 
 
-def levels_of(text: str, rtl: bool) -> list[int]:
-    """The level of each character of a line."""
-    if not rtl and _RAISES_LEVEL.isdisjoint(map(unicodedata.bidirectional, text)):
-        return [0] * len(text)
-    # python-bidi gives levels only in this report, one for each byte of UTF-8.
-    report = str(get_display(text, base_dir="R" if rtl else "L", debug=True))
+def stretches_of(line: str, rtl: bool) -> list[tuple[int, int]]:
+    """Each stretch of one level, as that level and its count of characters."""
+    if not rtl and _is_one_way(line):
+        return [(0, len(line))]
+    parts = _ONE_LEVEL.findall(line)
+    levels = levels_of("".join([part[0] for part in parts]), rtl)
+    alike = groupby(zip(levels, parts, strict=True), itemgetter(0))
+    return [(level, sum([len(part) for _, part in same])) for level, same in alike]
+
+
+def levels_of(line: str, rtl: bool) -> list[int]:
+    """python-bidi gives levels only in a report, one for each byte of UTF-8, so keep the line short."""
+    report = str(get_display(line, base_dir="R" if rtl else "L", debug=True))
     by_byte = _LEVEL.findall(report, report.rindex("levels: ["))
-    return [int(by_byte[index]) for index, byte in enumerate(text.encode()) if byte & 0xC0 != 0x80]
+    return [int(by_byte[index]) for index, byte in enumerate(line.encode()) if byte & 0xC0 != 0x80]
+
+
+def _is_one_way(text: str) -> bool:
+    return _RAISES_LEVEL.isdisjoint(map(unicodedata.bidirectional, set(text)))
 
 
 def visual_order(levels: Sequence[int]) -> list[int]:

@@ -2,12 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from functools import cache
-from itertools import groupby, pairwise
-from operator import itemgetter
+from collections.abc import Sequence
+from functools import cache, partial
 
 from fontTools.unicodedata import script as script_of
+from icu4py.breakers import CharacterBreaker
 
 from engross.documents.text.fonts import Font, NoGlyphError, load_font
 from engross.documents.text.memo import Memo
@@ -15,8 +14,7 @@ from engross.documents.text.shaping import check_cluster
 
 LATIN = "Latn"
 _SHARED_SCRIPTS = ("Zyyy", "Zinh", "Zzzz")
-_VIRAMA = 9
-"""The combining class of the signs that join Indic consonants."""
+_WRITTEN_WITH_HAN = {"Hira": "Hani", "Kana": "Hani"}
 
 # ASCII, the accented letters of Europe, dashes and quotes, and currency signs.
 _PLAIN = [
@@ -27,10 +25,10 @@ _PLAIN = [
 
 # Joiners, variation selectors and emoji tags: they steer shaping and need no glyph.
 _INVISIBLE = re.compile("[\u034f\u180b-\u180f\u200b-\u200d\u2060-\u2064\ufe00-\ufe0f\U000e0020-\U000e01ef]")
-_WORD = re.compile(" [^ ]*|[^ ]+")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
-_Piece = tuple[str, Font, str]
-"""Text, its font and its script."""
+_Home = tuple[Font, str]
+"""A font and a script."""
 
 
 class FontChain:
@@ -39,36 +37,37 @@ class FontChain:
     def __init__(self, files: Sequence[bytes], weight: int) -> None:
         self._files = files
         self._font = cache(lambda index: load_font(files[index], weight))
-        self._first_with = Memo(self._find, len)
-        self._pieces = Memo(self._split_word, lambda key: len(key[0]))
+        self._moves_from = cache(lambda home, rtl: Memo(partial(self._move, home, rtl), len))
         self.first = self._font(0)
         self.plain = frozenset(filter(self.first.draws, _PLAIN))
         """Characters that need no fallback, no reordering and no extra height."""
 
-    def split(self, text: str, rtl: bool = False) -> list[_Piece]:
-        """Cut text into pieces of one font and one script."""
-        font, script = self.first, LATIN
-        pieces: list[_Piece] = []
-        for word in _WORD.findall(text):
-            pieces += self._pieces[word, font, script, rtl]
-            _, font, script = pieces[-1]
-        return _merged(pieces)
-
-    def _split_word(self, key: tuple[str, Font, str, bool]) -> list[_Piece]:
-        """The key has the font and script of the text before the word."""
-        word, font, script, rtl = key
+    def split(self, text: str, rtl: bool = False) -> list[tuple[str, Font, str]]:
+        """Cut text into pieces of one font and one script. A letter stays with its marks."""
+        if half := _SURROGATE.search(text):
+            raise NoGlyphError(half[0])
+        home = (self.first, LATIN)
+        moves = self._moves_from(home, rtl)
         pieces = []
-        for letter in _letters(word):
-            first_choice, own_script = self._first_with[letter], script_of(letter[0])
-            # A space, or a sign that scripts share such as the danda, stays in its neighbour's font. So does
-            # right-to-left punctuation, since some readers put text in order one font at a time.
-            may_stay = rtl or letter == " " or first_choice is not self.first
-            if own_script not in _SHARED_SCRIPTS:
-                font, script = first_choice, own_script
-            elif first_choice is not font and not (may_stay and _draws(font, letter)):
-                font, script = first_choice, LATIN
-            pieces.append((letter, font, script))
-        return _merged(pieces)
+        start = end = 0
+        for letter in CharacterBreaker(text, "und"):
+            if move := moves[letter]:
+                pieces.append((text[start:end], *home))
+                start, home, moves = end, move, self._moves_from(move, rtl)
+            end += len(letter)
+        pieces.append((text[start:], *home))
+        return [piece for piece in pieces if piece[0]]
+
+    def _move(self, home: _Home, rtl: bool, letter: str) -> _Home | None:
+        """Where a letter goes, or None if it stays with the text before it."""
+        font, script = self._find(letter), script_of(letter[0])
+        if script not in _SHARED_SCRIPTS:
+            own = (font, _WRITTEN_WITH_HAN.get(script, script))
+            return None if own == home else own
+        # A space, or a sign that scripts share such as the danda, stays in its neighbour's font. So does
+        # right-to-left punctuation, since some readers put text in order one font at a time.
+        may_stay = rtl or letter == " " or font is not self.first or _INVISIBLE.match(letter)
+        return None if font is home[0] or (may_stay and _draws(home[0], letter)) else (font, LATIN)
 
     def _find(self, letter: str) -> Font:
         check_cluster(letter)
@@ -81,23 +80,6 @@ class FontChain:
             for character in letter:
                 self._find(character)
         raise NoGlyphError(_INVISIBLE.sub("", letter)[-1])
-
-
-def _merged(pieces: list[_Piece]) -> list[_Piece]:
-    alike = groupby(pieces, itemgetter(1, 2))
-    return [("".join([piece[0] for piece in same]), font, script) for (font, script), same in alike]
-
-
-def _letters(text: str) -> Iterator[str]:
-    """Each character with its marks and the letters joined to it, which must share its font."""
-    start = 0
-    for index, (previous, character) in enumerate(pairwise(text), 1):
-        is_mark = unicodedata.category(character)[0] == "M" or _INVISIBLE.match(character)
-        is_joined = unicodedata.combining(previous) == _VIRAMA and script_of(character) == script_of(previous)
-        if not (is_mark or is_joined):
-            yield text[start:index]
-            start = index
-    yield text[start:]
 
 
 def _draws(font: Font, letter: str) -> bool:

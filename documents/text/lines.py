@@ -4,11 +4,11 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 
 from icu4py.breakers import LineBreaker
 
-from engross.documents.text.bidi import visual_order
+from engross.documents.text.bidi import PHRASE_END, visual_order
 from engross.documents.text.fonts import EM, Font
 from engross.documents.text.shaping import Glyph
 from engross.schemas.errors import LayoutFault
@@ -19,7 +19,7 @@ TOLERANCE = 1e-6
 _BREAKING_SPACES = " \u3000"
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Run:
     """Glyphs of one font, style and direction, in the order of the text."""
 
@@ -47,19 +47,25 @@ class Line:
         return "".join([run.text for run in self.runs])
 
     def placed(self, x: float) -> list[tuple[float, Run]]:
-        """The runs from left to right, each with its left edge if the line's is `x`."""
-        placed = []
-        for run in self.left_to_right():
-            placed.append((x, run))
-            x += run.width
+        """The runs in the order to draw them, each with its left edge if the line's is `x`."""
+        placed, left = [], x
+        for run in self.runs:
+            if run.level:
+                return self._placed_both_ways(x)
+            placed.append((left, run))
+            left += run.width
         return placed
 
+    def _placed_both_ways(self, x: float) -> list[tuple[float, Run]]:
+        """Readers turn each right-to-left phrase round by themselves, and keep the order of phrases."""
+        lefts = {}
+        for run in self.left_to_right():
+            lefts[run], x = x, x + run.width
+        phrases = groupby(self.runs, lambda run: run.level % 2 and not PHRASE_END.fullmatch(run.text))
+        return [(lefts[run], run) for rtl, runs in phrases for run in (list(runs)[::-1] if rtl else runs)]
+
     def left_to_right(self) -> list[Run]:
-        runs = self.runs
-        for run in runs:
-            if run.level:
-                return [runs[index] for index in visual_order([run.level for run in runs])]
-        return runs
+        return [self.runs[index] for index in visual_order([run.level for run in self.runs])]
 
 
 def too_narrow() -> LayoutFault:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import groupby
 
 from engross.documents.text import bidi
 from engross.documents.text.fallback import LATIN, FontChain
@@ -20,8 +19,11 @@ SMALL = 0.85
 _Key = tuple[tuple[Span, ...], float, bool]
 """Text, size and whether all of it is bold."""
 
+_SHORT = 60
+"""A text of fewer characters is most often a value that will not come again, and is not worth keeping."""
+
 _NEWLINE = re.compile(f"\r\n|[{bidi.NEWLINES}]")
-_TAB_AND_HINTS = str.maketrans({"\t": " ", "\xad": None, "\ufeff": None})
+_HINTS = re.compile("[\xad\ufeff]")
 
 
 @dataclass(slots=True, eq=False)
@@ -65,15 +67,16 @@ class Composer:
             lambda bold, italic: FontChain(files[bold + 2 * italic], BOLD if bold else REGULAR)
         )
         self._shaper = cache(lambda font, script, rtl: Shaper(font, script, language, rtl))
-        self._passages = Memo(self._compose, _characters)
+        self._passages = Memo(lambda key: self._compose(*key), _characters)
         self._language = language
         self.rtl = bidi.is_written_rtl(language)
 
     def passage(self, text: Text, size: float, bold: bool = False) -> Passage:
+        if len(text) == 1 and len(text[0].text) < _SHORT:
+            return self._compose(text, size, bold)
         return self._passages[tuple(text), size, bold]
 
-    def _compose(self, key: _Key) -> Passage:
-        spans, size, bold = key
+    def _compose(self, spans: Text, size: float, bold: bool) -> Passage:
         runs = []
         width = 0.0
         for text, style in spans:
@@ -101,9 +104,11 @@ class Composer:
             lines.append(Line(runs, sum([run.width for run in runs])))
         while lines and not lines[-1].runs:
             lines.pop()
-        runs = [run for line in lines for run in line.runs]
-        above = max([glyph.above * run.size for run in runs for glyph in run.glyphs], default=0)
-        below = max([glyph.below * run.size for run in runs for glyph in run.glyphs], default=0)
+        above = below = 0.0
+        for run in (run for line in lines for run in line.runs):
+            glyphs = set(run.glyphs)
+            above = max(above, run.size * max([glyph.above for glyph in glyphs]))
+            below = max(below, run.size * max([glyph.below for glyph in glyphs]))
         width = max([line.width for line in lines], default=0)
         return Passage(lines, width, self._language, rtl, above / EM, below / EM)
 
@@ -121,29 +126,28 @@ def composer_for(files: tuple[tuple[bytes, ...], ...], language: str) -> Compose
 
 
 def _characters(key: _Key) -> int:
-    count = 0
-    for span in key[0]:
-        count += len(span.text)
-    return count
+    return sum([len(span.text) for span in key[0]])
 
 
 def _split_lines(spans: Text) -> list[list[Span]]:
     lines: list[list[Span]] = [[]]
     for text, style in spans:
-        first, *others = _NEWLINE.split(text.translate(_TAB_AND_HINTS))
+        first, *others = _NEWLINE.split(_HINTS.sub("", text).replace("\t", " "))
         lines[-1].append(Span(first, style))
         lines += [[Span(other, style)] for other in others]
     return lines
 
 
 def _split_levels(line: list[Span], rtl: bool) -> Iterator[tuple[str, Style, int]]:
-    levels = bidi.levels_of("".join(span.text for span in line), rtl)
-    offset = 0
+    stretches = iter(bidi.stretches_of("".join([span.text for span in line]), rtl))
+    level = left = 0
     for text, style in line:
         start = 0
-        for level, same in groupby(levels[offset : offset + len(text)]):
-            end = start + len(list(same))
-            if piece := bidi.CONTROLS.sub("", text[start:end]):
-                yield piece, style, level
-            start = end
-        offset += len(text)
+        while start < len(text):
+            if not left:
+                level, left = next(stretches)
+            piece = text[start : start + left]
+            start, left = start + len(piece), left - len(piece)
+            piece = bidi.CONTROLS.sub("", piece)
+            for phrase in filter(None, bidi.PHRASE_END.split(piece) if level % 2 else [piece]):
+                yield phrase, style, level

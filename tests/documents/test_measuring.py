@@ -21,12 +21,12 @@ def good():
     return render(agreement(), agreement().samples["short"] | {"courses": courses(30)})
 
 
-def with_text(*placed, font="embedded"):
+def with_text(*placed, font="embedded", words="Zqxj confidential"):
     """The good PDF with words added to its last page, each at a point from the top left."""
     document = pymupdf.open(stream=good())
     document[-1].insert_font("embedded", fontbuffer=builtin_font("NotoSans-Regular.ttf"))
     for point in placed:
-        document[-1].insert_text(point, "Zqxj confidential", fontname=font, fontsize=10)
+        document[-1].insert_text(point, words, fontname=font, fontsize=10)
     return document.tobytes()
 
 
@@ -70,6 +70,11 @@ def test_overlapping_text_is_found_with_its_page_and_place(shift):
     fault = only_fault(with_text((72, 700), (72 + shift[0], 700 + shift[1])))
     assert fault.startswith("page 2, ")
     assert fault.endswith("mm from the top: text overlaps other text")
+
+
+def test_a_box_in_place_of_a_character_is_found_but_the_replacement_character_is_text():
+    assert "a character has no glyph" in only_fault(with_text((60, 700), words="Zqxj 5中0"))
+    assert measure(with_text((60, 700), words="Zqxj 5\ufffd0")).page_count == 2
 
 
 def test_a_font_that_is_not_embedded_is_found():

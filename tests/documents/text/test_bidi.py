@@ -1,7 +1,10 @@
+import random
+
+import pymupdf
 import pytest
 
-from engross.documents.text.bidi import is_written_rtl, isolated
-from support.typesetting import passage
+from engross.documents.text.bidi import is_written_rtl, isolated, levels_of, stretches_of
+from support.typesetting import extracted, paragraph, passage, pdf_of
 
 
 def seen(words, width=1000, **settings):
@@ -45,6 +48,26 @@ def test_no_control_in_a_value_can_reverse_the_words_after_it(control):
 
 def test_a_phone_number_keeps_its_order_in_a_right_to_left_template():
     assert "+972 3 555" in seen(f"טל {isolated('+972 3 555', rtl=True)}", language="he")[0]
+
+
+@pytest.mark.parametrize("name", ["ליאת בן-דוד", "ليلى عبد-الرحمن"])
+def test_a_hyphenated_name_is_copied_as_it_was_given_by_every_reader(name):
+    assert {words.strip() for words in extracted(pdf_of([paragraph(name)])).values()} == {name}
+
+
+@pytest.mark.parametrize("value", ["ליאת בן-דוד", "ג'ורג' כהן", "مدرسة 12 الأولى", "רחוב הדקל 128, דירה 45"])
+def test_a_value_with_digits_or_punctuation_is_found_by_a_search(value):
+    pdf = pdf_of([paragraph(f"Signed for {isolated(value, rtl=False)} today.")])
+    assert pymupdf.open(stream=pdf)[0].search_for(value)
+
+
+def test_leaving_out_the_inside_of_phrases_changes_no_level():
+    pick = random.Random(1)
+    letters = "aZé  אבבليي\u064e1٢,-+$()\u200c\u202b\u202e\u202c\u2067\u2068\u2069"
+    for _ in range(2000):
+        line, rtl = "".join(pick.choices(letters, k=pick.randint(1, 14))), pick.random() < 0.5
+        levels = [level for level, count in stretches_of(line, rtl) for _ in range(count)]
+        assert levels == levels_of(line, rtl), ascii(line)
 
 
 def test_text_without_letters_follows_the_language():
