@@ -26,6 +26,7 @@ async def preview(
     sample: str | None = None,
     watch: bool = False,
     missing: bool = False,
+    all_schools: bool = False,
     shell: Shell,
 ) -> int:
     """Draw a folder's samples as PDFs, or fetch the pictures of a committed version.
@@ -42,11 +43,15 @@ async def preview(
         Draw a folder again whenever it is saved, until Ctrl-C.
     missing
         Fill every blank tile of the school, and wait for them.
+    all_schools
+        With --missing, those of every school.
     """
     if missing:
         if template or out or sample or watch:
             raise InvalidRequest("--missing fills every blank tile of the school, and takes nothing else.")
-        return await _fill_missing(shell)
+        return await _fill_missing(all_schools, shell)
+    if all_schools:
+        raise InvalidRequest("--all-schools goes with --missing.")
     source = template_argument(template or ".")
     if isinstance(source, Path):
         if watch:
@@ -120,14 +125,22 @@ async def _fetch(reference: str, out: Path | None, shell: Shell) -> int:
     return 0 if found.state == "ready" else 1
 
 
-async def _fill_missing(shell: Shell) -> int:
-    previews = shell.engross.templates.previews
-    versions = await previews.refill()
-    found = [await _wait(previews, each.reference, shell) for each in progress(versions, "Drawing")]
+async def _fill_missing(all_schools: bool, shell: Shell) -> int:
+    def previews_of(school: str) -> "Previews":
+        return shell.engross.acting(school).templates.previews
+
+    schools = [each.slug for each in await shell.engross.schools.list()] if all_schools else [shell.school]
+    versions = [version for school in schools for version in await previews_of(school).refill()]
+    found = [
+        await _wait(previews_of(each.school), each.reference, shell) for each in progress(versions, "Drawing")
+    ]
     ended = list(zip(versions, found, strict=True))
-    lines = [f"{version.short_reference}  {outcome.reason or 'ready'}" for version, outcome in ended]
+    lines = [
+        f"{version.school}  {version.short_reference}  {outcome.reason or 'ready'}"
+        for version, outcome in ended
+    ]
     shell.show(
-        [{"name": version.name, **dict(outcome)} for version, outcome in ended],
+        [{"school": version.school, "name": version.name, **dict(outcome)} for version, outcome in ended],
         "\n".join(lines) or "No preview is missing.",
     )
     return 0 if all(outcome.state == "ready" for outcome in found) else 1

@@ -1,9 +1,10 @@
 """Pages as PNG pictures, and with the words that two PDFs do not share marked."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
-from itertools import islice
-from typing import NamedTuple
+from itertools import chain, groupby, islice
+from operator import attrgetter
+from typing import NamedTuple, TypeVar
 
 import pymupdf
 from PIL import ImageChops
@@ -13,6 +14,8 @@ from engross.documents.rendering import render
 from engross.documents.template import Template
 from engross.schemas.errors import InvalidRequest
 from engross.schemas.templates import Files, MarkedPage, Side
+
+T = TypeVar("T")
 
 MAX_PAGES = 50
 _PAGE_PIXELS, _TILE_PIXELS = 1200, 400
@@ -59,15 +62,31 @@ def of_changes(sample: str, old: Printed, new: Printed) -> Iterator[MarkedPage]:
     with _open(old.pdf) as before, _open(new.pdf) as after:
         removed, added = list[_Mark](), list[_Mark]()
         for were, are in zip(_marks(before, old.template), _marks(after, new.template), strict=True):
-            matcher = SequenceMatcher(None, [mark.content for mark in were], [mark.content for mark in are])
-            for change, start, end, new_start, new_end in matcher.get_opcodes():
-                if change != "equal":
-                    removed += were[start:end]
-                    added += are[new_start:new_end]
+            # Lines first, because comparing all the words of a long document takes quadratic time.
+            for old_lines, new_lines in _unshared(_lines(were), _lines(are), _line_content):
+                words = list(chain(*old_lines)), list(chain(*new_lines))
+                for gone, come in _unshared(*words, attrgetter("content")):
+                    removed += gone
+                    added += come
         if not (removed or added):
             removed = added = _restyled(before, after)
         yield from _marked(sample, "old", before, removed)
         yield from _marked(sample, "new", after, added)
+
+
+def _unshared(old: list[T], new: list[T], key: Callable[[T], str]) -> Iterator[tuple[list[T], list[T]]]:
+    matcher = SequenceMatcher(None, list(map(key, old)), list(map(key, new)))
+    for change, start, end, new_start, new_end in matcher.get_opcodes():
+        if change != "equal":
+            yield old[start:end], new[new_start:new_end]
+
+
+def _lines(marks: list[_Mark]) -> list[list[_Mark]]:
+    return [list(line) for _, line in groupby(marks, lambda mark: (mark.page, round(mark.box[3])))]
+
+
+def _line_content(line: list[_Mark]) -> str:
+    return " ".join(mark.content for mark in line)
 
 
 def _open(pdf: bytes) -> pymupdf.Document:
@@ -75,7 +94,7 @@ def _open(pdf: bytes) -> pymupdf.Document:
     document = pymupdf.open(stream=pdf, filetype="pdf")
     for number in range(len(document)):
         for xref, kind, _ in document.page_annot_xrefs(number):
-            if kind == pymupdf.PDF_ANNOT_WIDGET:
+            if kind == pymupdf.mupdf.PDF_ANNOT_WIDGET:
                 document.xref_set_key(xref, "Subtype", "/Stamp")
     return document
 

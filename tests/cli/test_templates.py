@@ -24,7 +24,7 @@ async def test_a_school_takes_a_template_from_word_to_publication(site, tmp_path
     assert (await site.cli("template", "check", folder, "--json")).json["page_counts"] == {"example": 1}
     async with site.worker(("contracts", "previews")):
         committed = (await site.cli("template", "commit", folder, "--author", "mira", "--json")).json
-        filled = await site.cli("template", "preview", "--missing", "--json")
+        filled = await site.cli("template", "preview", "--missing", "--all-schools", "--json")
         fetched = await site.cli("template", "preview", "bus-rules", "--out", tmp_path / "pictures")
 
     assert (committed["name"], committed["version"]) == ("bus-rules", Template.load(folder).version)
