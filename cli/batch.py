@@ -91,10 +91,7 @@ async def batch(
         if out and not check:
             _note_findings(checked, shell)
             await _run(checked, out, shell)
-            if any("engross development" in (each.signing_identity or "") for each in checked.outcomes()):
-                shell.note(
-                    "Signed with a key for development only. Set ENGROSS_SIGNING_KEY for real contracts."
-                )
+            shell.remark_on_signers(each.signing_identity for each in checked.outcomes())
         _report(checked, None if check else out, shell)
         return checked.progress.exit_code
 

@@ -137,5 +137,4 @@ def _remark_on(job: "Job", out: Path | None, shell: Shell) -> None:
         shell.note(
             "This contract was voided." if job.voided_at else f"{job.superseded_by} supersedes this contract."
         )
-    if "engross development" in (job.signing_identity or ""):
-        shell.note("Signed with a key for development only. Set ENGROSS_SIGNING_KEY for real contracts.")
+    shell.remark_on_signers([job.signing_identity])

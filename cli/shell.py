@@ -3,7 +3,7 @@
 import asyncio
 import json
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -60,6 +60,10 @@ class Shell:
 
     def note(self, text: str) -> None:
         print(_harmless(text), file=sys.stderr, flush=True)
+
+    def remark_on_signers(self, identities: Iterable[str | None]) -> None:
+        if any("engross development key" in identity for identity in identities if identity):
+            self.note("Signed with a key for development only. Set ENGROSS_SIGNING_KEY for real contracts.")
 
 
 def template_argument(text: str) -> str | Path:

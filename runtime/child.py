@@ -3,6 +3,7 @@
 It ends when its parent closes the pipe or dies. It imports no more than its calls need.
 """
 
+import gc
 import os
 import pickle
 import resource
@@ -30,6 +31,7 @@ def frame(message: object) -> bytes:
 
 
 def serve(memory_mb: int, seconds: int) -> None:
+    gc.set_threshold(100_000)  # Imports and renders make many objects and few cycles.
     calls, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints must not land among the replies.
     # A signal to the whole process group is for the parent, which lets work in hand finish.

@@ -13,13 +13,13 @@ from engross.schemas.errors import InvalidRequest
 class Result(BaseModel):
     """Ignores unknown fields, so that workers and clients of different releases can mix."""
 
-    model_config = ConfigDict(frozen=True, from_attributes=True)
+    model_config = ConfigDict(frozen=True, from_attributes=True, defer_build=True)
 
 
 class Request(BaseModel):
     """Refuses unknown fields, so that a misspelt one is never dropped in silence."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True, defer_build=True)
 
     @classmethod
     def of(cls, value: object) -> Self:
