@@ -57,9 +57,9 @@ class Envelope:
 
 def _log(request: Request, status: int | None, seconds: float) -> None:
     """The route's pattern stands for the address, whose path and query can hold what a user typed."""
-    known = request.scope.get("state", {})
-    if (route := request.scope.get("route")) and route.path in ("/healthz", "/static"):
+    if request.scope["path"].startswith(("/healthz", "/static/")):
         return
+    known, route = request.scope.get("state", {}), request.scope.get("route")
     log.info(
         "request",
         method=request.method,
