@@ -78,7 +78,7 @@ class Membership:
         with log.open("w") as output:
             self._keeper = subprocess.Popen(
                 command,
-                env=os.environ | self._settings.environment() | ({} if usual_ports else _NO_MONITOR),
+                env={**os.environ, **self._settings.environment(), **({} if usual_ports else _NO_MONITOR)},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=output,

@@ -3,6 +3,7 @@
 import re
 from functools import cache
 
+from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
@@ -13,6 +14,12 @@ from engross.storage import audit
 from engross.storage.tables import PublicationRow, VersionRow
 
 _MAX_CHOICES = 5
+_LATEST_PUBLICATION = (
+    select(PublicationRow)
+    .filter_by(school=bindparam("school"), name=bindparam("name"))
+    .order_by(col(PublicationRow.number).desc())
+    .limit(1)
+)
 
 
 def named(session: Session, school: str, reference: str) -> VersionRow | None:
@@ -35,8 +42,7 @@ def named(session: Session, school: str, reference: str) -> VersionRow | None:
 
 
 def publication(session: Session, school: str, name: str) -> PublicationRow | None:
-    query = select(PublicationRow).where(PublicationRow.school == school, PublicationRow.name == name)
-    return session.exec(query.order_by(col(PublicationRow.number).desc()).limit(1)).first()
+    return session.exec(_LATEST_PUBLICATION, params={"school": school, "name": name}).first()
 
 
 def means_builtin(session: Session, school: str, name: str) -> bool:
