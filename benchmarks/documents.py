@@ -99,13 +99,24 @@ class Cases:
             yield f"agreement, {rows:,} rows", self._steps(template, self._agreements(count, rows))
 
     def fresh(self):
-        """The memory is the most that the render added."""
-        for rows in (11, 2000, 20_000):
-            data = self._folder / "data.json"
-            data.write_text(json.dumps(self._samples.agreement(rows)))
-            command = [sys.executable, "-P", Path(__file__).with_name("first_render.py"), AGREEMENT, data]
-            runs = [json.loads(subprocess.check_output(command)) for _ in range(3)]
-            yield f"new process, {rows:,} rows", {step: median(run[step] for run in runs) for step in runs[0]}
+        figures = self._new_process(11)
+        yield "a new process", {step: figures[step] for step in ("import", "load", "render", "measure")}
+
+    def growth(self):
+        """After a small document has warmed the process up. The memory is the most that the render added."""
+        steps = ("render", "measure", "MB")
+        small, large = (self._new_process(11, rows) for rows in (2000, 20_000))
+        yield "2,000 rows", {step: small[step] for step in steps}
+        yield "20,000 rows", {step: large[step] for step in steps}
+        yield "20,000 rows over 2,000", {step: large[step] / small[step] for step in steps}
+
+    def _new_process(self, *sizes):
+        files = [self._folder / f"{rows}.json" for rows in sizes]
+        for rows, file in zip(sizes, files, strict=True):
+            file.write_text(json.dumps(self._samples.agreement(rows)))
+        command = [sys.executable, "-P", Path(__file__).with_name("first_render.py"), AGREEMENT, *files]
+        runs = [json.loads(subprocess.check_output(command)) for _ in range(3)]
+        return {step: median(run[step] for run in runs) for step in runs[0]}
 
     def _agreements(self, count, rows=11):
         return [self._samples.agreement(rows) for _ in range(count)]

@@ -1,4 +1,7 @@
-"""What one document costs a new process: documents.py runs this with a template's folder and a JSON file."""
+"""What the last of some documents costs a new process. documents.py runs this.
+
+python benchmarks/first_render.py TEMPLATE DATA.json...
+"""
 
 import json
 import resource
@@ -19,14 +22,18 @@ def peak_megabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _MAXRSS_BYTES / 2**20
 
 
-def main(folder, data):
+def main(folder, *files):
     ends = {}
     render = documents.render
     ends["import"] = time.process_time()
     template = documents.Template.load(folder)
     ends["load"] = time.process_time()
+    *earlier, last = (Path(file).read_bytes() for file in files)
+    for data in earlier:
+        documents.measure(render(template, data))
     before = peak_megabytes()
-    pdf = render(template, Path(data).read_bytes())
+    ends["earlier"] = time.process_time()
+    pdf = render(template, last)
     ends["render"] = time.process_time()
     added = peak_megabytes() - before
     documents.measure(pdf)

@@ -6,6 +6,9 @@ from reportlab.lib.colors import HexColor, white
 
 STEPS = {"render": "#1c3b5e", "read_back": "#5b9bd5", "sign": "#e0a030"}
 
+ARCHIVAL = ("Typst", "WeasyPrint")
+"""The peers that write tagged PDF/A, as engross does."""
+
 _COLUMNS = (*STEPS, "total", "our_signer", "pages")
 _MEASURES = {
     "signed contract": lambda costs: costs["total"],
@@ -13,7 +16,7 @@ _MEASURES = {
         costs["render"] + costs["read_back"] + costs.get("our_signer", costs["sign"])
     ),
     "render alone": lambda costs: costs["render"],
-    "render without the template's step, which peers are spared": lambda costs: (
+    "render, less the data and logic that peers are spared": lambda costs: (
         costs["render"] - costs.get("template", 0)
     ),
 }
@@ -21,14 +24,14 @@ _PANEL_WIDTH, _BAR, _LABELS, _LONGEST_BAR = 400, 20, 85, 250
 
 
 def summary(contestants):
-    """Each ratio is against the peer that is fastest by that measure."""
+    """Each ratio is against the peer that is fastest by that measure, of all and of the archival ones."""
     for costs in contestants.values():
         costs["total"] = round(sum(costs[step] for step in STEPS), 2)
     ratios = {}
     for name, cost in _MEASURES.items():
-        peers = {peer: cost(costs) for peer, costs in contestants.items() if peer != "engross"}
-        fastest = min(peers, key=peers.get)
-        ratios[name] = {"ratio": round(cost(contestants["engross"]) / peers[fastest], 2), "peer": fastest}
+        peers = sorted((cost(costs), peer) for peer, costs in contestants.items() if peer != "engross")
+        fastest = [*peers[:1], *[each for each in peers if each[1] in ARCHIVAL][:1]]
+        ratios[name] = {peer: round(cost(contestants["engross"]) / theirs, 2) for theirs, peer in fastest}
     return {"cpu_ms": contestants, "ratios": ratios}
 
 
@@ -39,7 +42,10 @@ def text(results):
         for name, costs in result["cpu_ms"].items():
             cells = (f"{costs[step]:,.{step != 'pages':d}f}" if step in costs else "" for step in _COLUMNS)
             lines.append(f"  {name:20}" + "".join(f"{cell:>12}" for cell in cells))
-        lines += [f"  {r['ratio']:.2f} of {r['peer']}: {name}" for name, r in result["ratios"].items()]
+        for name, ratios in result["ratios"].items():
+            lines.append(
+                f"  {name}: " + ", ".join(f"{ratio:.2f} of {peer}" for peer, ratio in ratios.items())
+            )
         lines.append("")
     return "\n".join(lines)
 

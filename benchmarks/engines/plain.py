@@ -19,7 +19,7 @@ from engross.documents.layout.svg import rasterize
 PAGE, PAGES = "918273", "546372"
 """Stand for the page's number and the count of pages in a header or footer."""
 
-_WIDEST_COLUMN = 50
+_WIDEST_COLUMN = 25
 
 
 def plain(document, design, folder):
@@ -103,17 +103,20 @@ def _shares(widths):
     return [width / sum(widths) for width in widths]
 
 
+def _letters_needed(text):
+    """Room for the padding and for the longest word, or for most of a longer text."""
+    return 3 + max([min(len(text) * 0.6, _WIDEST_COLUMN), *map(len, text.split())])
+
+
 def _table(table):
-    longest = [
-        min(max(len(_words(cell)) for cell in column), _WIDEST_COLUMN) + 3
-        for column in zip(table.header, *table.rows, strict=True)
-    ]
+    columns = zip(table.header, *table.rows, strict=True)
+    letters = [max(_letters_needed(_words(cell)) for cell in column) for column in columns]
     return {
         "kind": "table",
         "header": list(map(_words, table.header)),
         "rows": [list(map(_text, row)) for row in table.rows],
         "aligns": [align or "left" for align in table.aligns],
-        "shares": _shares(table.widths or longest),
+        "shares": _shares(table.widths or letters),
     }
 
 

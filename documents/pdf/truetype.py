@@ -38,7 +38,7 @@ def outline_of(font: Font, drawing: Drawing) -> Outline:
     pen = TTGlyphPen(None)
     for glyph_id, x, y in drawing:
         font.trace(glyph_id, TransformPen(Cu2QuPen(pen, _CURVE_TOLERANCE), (1, 0, 0, 1, x, y)))
-    glyph = pen.glyph(dropImpliedOnCurves=True)
+    glyph = pen.glyph()
     if not glyph.numberOfContours:
         return Outline()
     glyph.flags[0] |= _OVERLAPPING_CONTOURS

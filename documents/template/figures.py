@@ -52,9 +52,10 @@ class _Notation:
         self._point = numbers.get_decimal_symbol(locale)
         self._separator = numbers.get_group_symbol(locale)
         self._last_group, self._group = pattern.grouping
-        self._positive, self._negative = (
-            _around(pattern.apply(Decimal(one), locale, currency)) for one in (1, -1)
-        )
+        self._positive = _around(pattern.apply(Decimal(1), locale, currency))
+        # Babel leaves out the mark that keeps a minus sign on the left of Arabic figures.
+        minus = numbers.get_minus_sign_symbol(locale).replace("\N{MINUS SIGN}", "-")
+        self._negative = _around(pattern.apply(Decimal(-1), locale, currency).replace("-", minus))
 
     def write(self, digits: str) -> str:
         before, after = self._negative if digits[0] == "-" else self._positive

@@ -139,7 +139,7 @@ class Breaker:
         for index in range(first, bisect_left(self._run_starts, stop)):
             run = self._runs[index]
             left, right = max(start, self._run_starts[index]), min(stop, self._run_starts[index + 1])
-            width = self._x[right] - self._x[left]
+            width = self._x[min(right, visible)] - self._x[left]
             runs.append(
                 Run(
                     self._text[left:right],

@@ -10,6 +10,7 @@ from num2words import CONVERTER_CLASSES
 
 from engross.schemas.errors import InvalidRequest, InvalidTemplate
 from support.templates import blocks_of, make_template, plain, printed, refusal
+from support.typesetting import passage
 
 KOLKATA = 'timezone = "Asia/Kolkata"'
 
@@ -60,7 +61,7 @@ def test_figures_words_and_dates_follow_the_language(language, expression, resul
 def test_money_agrees_with_babel(language):
     template = make_template("{{ amount | money(currency) }}", language=language)
     pick = random.Random(language)
-    unseen = dict.fromkeys(map(ord, "\xa0\u2068\u2069"))
+    unseen = dict.fromkeys(map(ord, "\xa0\u200e\u2068\u2069"))
     for _ in range(60):
         currency = pick.choice(["INR", "EUR", "JPY", "KWD", "CHF"])
         amount = Decimal(pick.choice([-1, 1]) * pick.randrange(10**4, 10 ** pick.randint(5, 16))).scaleb(-4)
@@ -68,6 +69,13 @@ def test_money_agrees_with_babel(language):
         [paragraph] = blocks_of(template, {"amount": amount, "currency": currency})
         expected = format_currency(exact, currency, locale=language.replace("-", "_"))
         assert plain(paragraph.text).translate(unseen) == expected.translate(unseen)
+
+
+@pytest.mark.parametrize("language", ["ar", "he"])
+def test_a_minus_sign_stands_to_the_left_of_its_figures_in_right_to_left_text(language):
+    [paragraph] = blocks_of(make_template('{{ -1234.5 | money("AED") }}', language=language), {})
+    [line] = passage(paragraph.text, language=language).unbroken
+    assert "-1,234.50" in "".join(run.text for run in line.left_to_right())
 
 
 @pytest.mark.parametrize(
