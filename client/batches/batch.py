@@ -2,9 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import IO, Self
 
 from engross.client.batches import output
 from engross.client.batches.ledger import Ledger
@@ -12,7 +14,7 @@ from engross.client.batches.running import Runner
 from engross.client.context import Context
 from engross.client.templates import Templates
 from engross.schemas.batches import BatchOptions, Finding, Outcome, Progress
-from engross.schemas.errors import InvalidRequest
+from engross.schemas.errors import InvalidRequest, NotAllowed, NotFound
 from engross.schemas.templates import Version
 
 _CLOCK_SLACK = 2
@@ -73,19 +75,39 @@ class Batch:
         """The XLSX and the CSV file that `run` writes."""
         return output.result_sheets(folder, self.version.name, self._term)
 
-    async def run(self, folder: Path) -> Progress:
-        """Issue what is left and write the PDFs. However it ends, the result sheet says how far it got."""
+    async def run(self, folder: Path | None = None) -> Progress:
+        """Issue what is left. A folder gets the PDFs and, however the run ends, the result sheets."""
+        runner = Runner(self._context, self.version, self.ledger, folder)
+        if folder is None:
+            await runner.run()
+            return self.progress
         if self._sheet in [path.resolve() for path in self.result_sheets(folder)]:
             raise InvalidRequest("The result sheet would overwrite the input. Choose another output folder.")
         folder.mkdir(parents=True, exist_ok=True)
         started = time.time()
         # A folder that cannot be written is found out before anything is signed.
-        await asyncio.to_thread(output.write_csv, self.result_sheets(folder)[1], self.outcomes())
+        await asyncio.to_thread(self._replace, self.result_sheets(folder)[1], output.write_csv)
         try:
-            await Runner(self._context, self.version, self.ledger, folder).run()
+            await runner.run()
         finally:
             await asyncio.to_thread(self._write_results, folder, started)
         return self.progress
+
+    def write_workbook(self, file: IO[bytes]) -> None:
+        """The result sheet. Blocks."""
+        output.write_workbook(file, self.outcomes())
+
+    def write_archive(self, file: IO[bytes]) -> None:
+        """A ZIP of the result sheets and the PDFs, without any that were erased or expired since. Blocks."""
+        jobs, (workbook, text) = self._context.services.stores().jobs, self.result_sheets(Path())
+        with zipfile.ZipFile(file, "w") as archive:
+            for sheet, write in ((workbook, output.write_workbook), (text, output.write_csv)):
+                with archive.open(sheet.name, "w") as member:
+                    write(member, self.outcomes())
+            for outcome in self.outcomes():
+                if outcome.file and outcome.job_id:
+                    with suppress(NotAllowed, NotFound):
+                        archive.writestr(outcome.file, jobs.signed_pdf(self._context.school, outcome.job_id))
 
     def close(self) -> None:
         self.ledger.close()
@@ -98,6 +120,10 @@ class Batch:
 
     def _write_results(self, folder: Path, started: float) -> None:
         workbook, text = self.result_sheets(folder)
-        output.write_csv(text, self.outcomes())
-        output.write_workbook(workbook, self.outcomes())
+        self._replace(text, output.write_csv)
+        self._replace(workbook, output.write_workbook)
         output.remove_partial_files(folder, started - _CLOCK_SLACK)
+
+    def _replace(self, path: Path, write: Callable[[IO[bytes], Iterable[Outcome]], None]) -> None:
+        with output.replacing(path) as file:
+            write(file, self.outcomes())

@@ -49,6 +49,13 @@ class Ledger:
     def progress(self) -> Progress:
         return Progress(total=len(self._positions), **self._counts)
 
+    def drop_data(self) -> None:
+        """Keep only the outcomes, for a batch that will not run again. Nobody may read meanwhile."""
+        spool = Spool[Item]()
+        positions = array("q", (spool.add(Item(item.outcome)) for item in self))
+        self._spool.close()
+        self._spool, self._positions = spool, positions
+
     def close(self) -> None:
         self._spool.close()
 

@@ -77,7 +77,7 @@ def remove_partial_files(folder: Path, before: float) -> None:
                 partial.unlink()
 
 
-def write_workbook(path: Path, outcomes: Iterable[Outcome]) -> None:
+def write_workbook(file: IO[bytes], outcomes: Iterable[Outcome]) -> None:
     """For people. Every cell is text, so leading zeros stay and nothing is a formula."""
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
@@ -100,17 +100,15 @@ def write_workbook(path: Path, outcomes: Iterable[Outcome]) -> None:
     sheet.append([cell(header, Font(bold=True)) for header in _WIDTHS])
     for outcome in outcomes:
         sheet.append([cell(text) if text else None for text in _cells(outcome)])
-    with replacing(path) as file:
-        book.save(file)
+    book.save(file)
 
 
-def write_csv(path: Path, outcomes: Iterable[Outcome]) -> None:
+def write_csv(file: IO[bytes], outcomes: Iterable[Outcome]) -> None:
     """For scripts. In case a spreadsheet opens it, an apostrophe disarms what could be a formula."""
-    with replacing(path) as file:
-        text = io.TextIOWrapper(file, "utf-8-sig", newline="")
-        for cells in chain([list(_WIDTHS)], map(_cells, outcomes)):
-            csv.writer(text).writerow(_FORMULA.sub("'", cell) for cell in cells)
-        text.detach()
+    text = io.TextIOWrapper(file, "utf-8-sig", newline="")
+    for cells in chain([list(_WIDTHS)], map(_cells, outcomes)):
+        csv.writer(text).writerow(_FORMULA.sub("'", cell) for cell in cells)
+    text.detach()
 
 
 def _cells(outcome: Outcome) -> list[str]:

@@ -24,7 +24,7 @@ OUTAGE_SECONDS = 120
 
 
 class Runner:
-    def __init__(self, context: Context, version: Version, ledger: Ledger, folder: Path) -> None:
+    def __init__(self, context: Context, version: Version, ledger: Ledger, folder: Path | None) -> None:
         self._context = context
         self._contracts = Contracts(context)
         self._version = version
@@ -79,8 +79,9 @@ class Runner:
         return await self._contracts.status(key)
 
     async def _deliver(self, outcome: Outcome, job: Job) -> Outcome:
-        path = self._folder / pdf_name(outcome.name, job.key)
-        if await asyncio.to_thread(_digest_of_file, path) != job.signed_digest:
+        name = pdf_name(outcome.name, job.key)
+        path = self._folder and self._folder / name
+        if path and await asyncio.to_thread(_digest_of_file, path) != job.signed_digest:
             try:
                 pdf = await self._contracts.download(job.job_id)
             except NotFound as error:  # Its retention period is over.
@@ -88,7 +89,7 @@ class Runner:
             except ContentLost as error:
                 return ended(outcome, "failed", error.code, str(error))
             await asyncio.to_thread(_write, path, pdf)
-        return outcome.model_copy(update={"file": path.name})
+        return outcome.model_copy(update={"file": name})
 
 
 def _digest_of_file(path: Path) -> str | None:

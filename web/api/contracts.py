@@ -77,7 +77,9 @@ async def list_contracts(
     template: Annotated[str | None, Query(description="A name, or `name@version`.")] = None,
     error: Annotated[str | None, Query(description="An error code.")] = None,
     search: Annotated[str | None, Query(description="Part of a key, or a job's id.")] = None,
-    since: Annotated[AwareDatetime | None, Query(description="Admitted or finished since then.")] = None,
+    since: Annotated[
+        AwareDatetime | None, Query(description="Admitted since then; failures: ended since.")
+    ] = None,
     all_schools: Annotated[bool, Query(description="For a platform key only.")] = False,
     limit: Limit = 50,
     cursor: Cursor = None,

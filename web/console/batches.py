@@ -2,21 +2,19 @@
 
 import asyncio
 import tempfile
-import zipfile
 from itertools import islice
 from pathlib import Path
 from typing import Literal
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import FileResponse
 
 from engross.client.batches import MAX_FILE_BYTES
 from engross.schemas.batches import BatchOptions
 from engross.schemas.errors import InvalidRequest, NotAllowed
-from engross.web import limits
+from engross.web import files, limits
 from engross.web.access import Heavy
 from engross.web.bodies import Form, read_form
-from engross.web.console.runs import Run, Runs
+from engross.web.console.runs import Runs
 from engross.web.console.session import Issuer
 from engross.web.console.views import go_to, page
 
@@ -70,28 +68,14 @@ async def results(visitor: Issuer, request: Request, run_id: str, kind: Literal[
     run = _runs(request).get(visitor.school, run_id)
     if run.state != "ended":
         raise NotAllowed("The results are ready when the batch has ended.")
-    path = await asyncio.to_thread(_archive, run) if kind == "zip" else run.batch.result_sheets(run.folder)[0]
-    return FileResponse(path, filename=f"results.{kind}")
+    file = tempfile.TemporaryFile()  # noqa: SIM115 - the response closes it
+    await asyncio.to_thread(run.batch.write_archive if kind == "zip" else run.batch.write_workbook, file)
+    return files.streamed(file, f"results.{kind}")
 
 
 def _runs(request: Request) -> Runs:
     runs: Runs = request.app.state.runs
     return runs
-
-
-def _archive(run: Run) -> Path:
-    """The PDFs and the result sheets. It is written under another name first, so none is served in part."""
-    path = run.folder / "results.zip"
-    if not path.exists():
-        names = (outcome.file for outcome in run.batch.outcomes() if outcome.file)
-        with (
-            tempfile.NamedTemporaryFile(dir=run.folder, delete=False) as part,
-            zipfile.ZipFile(part, "w") as archive,
-        ):
-            for file in (*run.batch.result_sheets(run.folder), *(run.folder / name for name in names)):
-                archive.write(file, file.name)
-        Path(part.name).replace(path)
-    return path
 
 
 def _options(form: Form) -> BatchOptions:

@@ -6,11 +6,8 @@ another server, uploading the same sheet finds them and does what is left.
 
 import asyncio
 import secrets
-import shutil
-import tempfile
 from dataclasses import dataclass, field
 from datetime import datetime
-from pathlib import Path
 from typing import Literal
 
 from engross.client.batches import Batch
@@ -18,7 +15,7 @@ from engross.schemas.base import now
 from engross.schemas.errors import EngrossError, NotFound, TooManyRequests, shareable
 
 KEEP_SECONDS = 3600
-"""How long a batch that is not running keeps its rows and PDFs on this server's disk."""
+"""How long the page of a batch that is not running lasts."""
 MAX_PER_SCHOOL = 5
 
 
@@ -29,7 +26,6 @@ class Run:
     batch: Batch
     run_id: str = field(default_factory=lambda: f"batch_{secrets.token_hex(8)}")
     uploaded_at: datetime = field(default_factory=now)
-    folder: Path = field(default_factory=lambda: Path(tempfile.mkdtemp(prefix="engross-batch-")))
     state: Literal["checked", "running", "ended"] = "checked"
     error: EngrossError | None = None
     started: asyncio.Event = field(default_factory=asyncio.Event)
@@ -46,15 +42,12 @@ class Run:
         except TimeoutError:
             return
         try:
-            await self.batch.run(self.folder)
+            await self.batch.run()
         except Exception as error:
             self.error = shareable(error)
+        await asyncio.to_thread(self.batch.ledger.drop_data)  # An erasure could not reach it here.
         self.state = "ended"
         await asyncio.sleep(KEEP_SECONDS)
-
-    def close(self) -> None:
-        self.batch.close()
-        shutil.rmtree(self.folder, ignore_errors=True)
 
 
 class Runs:
@@ -72,7 +65,7 @@ class Runs:
     def add(self, school: str, filename: str, batch: Batch) -> Run:
         run = Run(school, filename, batch)
         life = asyncio.create_task(run.live())
-        life.add_done_callback(lambda _: self._lives.pop(run.run_id)[0].close())
+        life.add_done_callback(lambda _: self._lives.pop(run.run_id)[0].batch.close())
         self._lives[run.run_id] = run, life
         return run
 

@@ -1,6 +1,8 @@
 """The console's other buttons, as the plain forms that they are without the script."""
 
 import asyncio
+import io
+import zipfile
 
 import pytest
 
@@ -51,7 +53,7 @@ async def test_a_job_is_cancelled_and_a_copy_is_started_and_discarded(front, sit
     assert await site.engross.drafts.list() == []
 
 
-async def test_open_batches_are_few_and_leave_nothing_on_disk_when_closed_or_old(front, monkeypatch):
+async def test_open_batches_are_few_and_go_when_closed_or_old(front, monkeypatch):
     monkeypatch.setattr(runs, "MAX_PER_SCHOOL", 1)
     console, held = await front.console(), front.app.state.runs
     sheet = b"Reference,Agreed on,Student,Guardian,Code,Title,Fee\nR1,2027-03-01,Ada,Wen,M1,Geometry,10\n"
@@ -59,11 +61,33 @@ async def test_open_batches_are_few_and_leave_nothing_on_disk_when_closed_or_old
 
     await after(console, "batches", **form)
     [run] = held.of("northfield")
-    assert run.folder.exists()
     assert (await console.post(f"{HOME}/batches", **form)).status_code == 429
     await after(console, f"batches/{run.run_id}/close")
-    assert not run.folder.exists()
+    assert held.of("northfield") == []
 
     monkeypatch.setattr(runs, "KEEP_SECONDS", 0)
     assert (await console.post(f"{HOME}/batches", **form)).status_code == 303
     await eventually(lambda: asyncio.to_thread(lambda: held.of("northfield") == []))
+
+
+async def test_a_finished_batch_keeps_no_data_and_serves_no_contract_that_was_erased(front, working):
+    console = await front.console()
+    rows = [f"R{number},2027-03-01,Ada,Wen,M1,Geometry,10" for number in (1, 2)]
+    sheet = "\n".join(["Reference,Agreed on,Student,Guardian,Code,Title,Fee", *rows]).encode()
+    fields = {"template": "agreement", "key_column": "Reference"}
+    await after(console, "batches", data=fields, files={"file": ("a.csv", sheet)})
+    [run] = front.app.state.runs.of("northfield")
+    await after(console, f"batches/{run.run_id}/start")
+    await eventually(lambda: asyncio.to_thread(lambda: run.state == "ended"))
+    erased, kept = run.batch.outcomes()
+    await working.engross.erasure.erase(erased.job_id)
+
+    archive = zipfile.ZipFile(
+        io.BytesIO((await console.get(f"{HOME}/batches/{run.run_id}/results.zip")).content)
+    )
+    assert archive.namelist() == ["results-agreement.xlsx", "results-agreement.csv", kept.file]
+    assert archive.read(kept.file) == await working.contracts.download(kept.job_id)
+    assert zipfile.ZipFile(io.BytesIO(archive.read("results-agreement.xlsx"))).testzip() is None
+    spool = run.batch.ledger._spool._file
+    spool.seek(0)
+    assert b"Geometry" not in spool.read()
