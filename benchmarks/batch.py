@@ -17,6 +17,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 from openpyxl import Workbook
@@ -60,22 +61,34 @@ def write_sheet(path: Path, body: Iterator[list[object]]) -> Path:
     return path
 
 
-def measure(sheet: Path, *options: str) -> tuple[dict[str, int], dict[str, float]]:
-    """The command's result, and what its own process used. The worker and Temporal are not counted."""
+def measure(sheet: Path, *options: str) -> tuple[dict[str, int], dict[str, Any]]:
+    """The command's result, what its own process used, and the embedded worker's memory as PDFs arrive."""
     command = [*ENGROSS, "batch", "enrolment", sheet, "--key-column", "Reference", "--json", *options]
     environment = os.environ | {"ENGROSS_HOME": str(sheet.parent / "home")}
     started, peak, processor = time.monotonic(), 0, 0.0
+    worker_mib, seen = {}, []
     with tempfile.TemporaryFile() as output:
         process = psutil.Popen(command, stdout=output, cwd=sheet.parent, env=environment)
         while process.poll() is None:
             with suppress(psutil.Error):
                 peak, processor = max(peak, process.memory_info().rss), sum(process.cpu_times()[:2])
-            time.sleep(0.02)
+                if "--out" in options and int(time.monotonic() - started) > len(seen):
+                    seen.append(sum(1 for _ in (sheet.parent / "out").glob("*.pdf")))
+                    thousand = -(-seen[-1] // 1000) * 1000
+                    worker_mib[thousand] = max(worker_mib.get(thousand, 0), worker_memory(process) >> 20)
+            time.sleep(0.05)
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, command)
         output.seek(0)
         used = {"seconds": time.monotonic() - started, "cpu_seconds": processor, "peak_mib": peak / 2**20}
-        return json.load(output), {name: round(value, 1) for name, value in used.items()}
+        figures = {name: round(value, 1) for name, value in used.items()}
+        return json.load(output), figures | {"worker_mib_up_to": worker_mib}
+
+
+def worker_memory(command: psutil.Process) -> int:
+    """Resident bytes of the embedded worker and its rendering children."""
+    workers = [each for each in command.children(recursive=True) if "engross.worker" in each.cmdline()]
+    return sum(each.memory_info().rss for worker in workers for each in (worker, *worker.children()))
 
 
 def benchmark(folder: Path, contracts: int, courses: int, check: bool) -> Iterator[dict[str, object]]:

@@ -1,7 +1,6 @@
 """A Temporal server, stores and worker processes for the benchmarks that go through the service."""
 
 import asyncio
-import json
 import subprocess
 import sys
 import tempfile
@@ -18,6 +17,8 @@ from engross.settings import Settings
 from support import keys
 from support.servers import MinIO, Postgres, Temporal
 from support.site import AGREEMENT, SCHOOL, clean_environment, new_namespace, sample
+
+LONG = sample("long")
 
 
 class Rig:
@@ -37,16 +38,29 @@ class Rig:
             stderr=subprocess.DEVNULL,
         ) as process:
             try:
-                assert "error" not in json.loads(process.stdout.readline())
+                if b"error" in (process.stdout.readline() or b"error"):
+                    raise RuntimeError(f"{command} did not start.")
                 yield psutil.Process(process.pid)
             finally:
                 process.terminate()
 
-    async def issue(self):
-        """One contract of 11 rows, with data that no earlier one had."""
+    def request(self, rows=11):
+        """A key, and data that no earlier request had."""
         self._issued += 1
-        data = sample("long", reference=f"SS-{self._issued}", student=f"Student {self._issued}")
-        job = await self.engross.contracts.submit("agreement", data, key=f"k{self._issued}")
+        number, usual = self._issued, LONG["courses"]
+        courses = [
+            usual[row % len(usual)] | {"code": f"C{number}-{row}", "fee": 9000 + number + row}
+            for row in range(rows)
+        ]
+        return f"k{number}", LONG | {
+            "reference": f"SS-{number}",
+            "student": f"Student {number}",
+            "courses": courses,
+        }
+
+    async def issue(self, rows=11):
+        key, data = self.request(rows)
+        job = await self.engross.contracts.submit("agreement", data, key=key)
         job = await self.engross.contracts.wait(job.job_id)
         assert job.status == "signed", job.error
 
