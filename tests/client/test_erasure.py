@@ -1,6 +1,7 @@
 """Erasure. Each test looks in the stores themselves for what should be gone."""
 
 import asyncio
+import os
 import pty
 import threading
 from contextlib import suppress
@@ -15,10 +16,10 @@ from temporalio.client import Client, WorkflowFailureError
 from engross.client import Engross
 from engross.runtime.keeper import free_port
 from engross.schemas.base import now
-from engross.schemas.errors import Unavailable
 from engross.settings import Settings
 from engross.storage.tables import ErasureRow, JobRow
 from engross.workflows import contracts as steps
+from support.outages import lose_reply_to_first_signed_upload
 from support.records import files_holding, rows
 from support.runs import reset_to_start
 from support.site import AGREEMENT, SCHOOL, eventually, sample
@@ -46,20 +47,11 @@ async def ended(handle):
 
 
 async def test_erasing_takes_all_of_one_key_and_nothing_of_another(site, monkeypatch):
-    bucket, lost = type(site.stores.blobs.bucket), []
-    real = bucket.put
-
-    def lose_the_first_candidate(self, name, content):
-        real(self, name, content)
-        if b"/ByteRange" in content and not lost:
-            lost.append(name)
-            raise Unavailable("The reply was lost.")
-
     if site.minio:
         name = site.settings.blob_url.get_secret_value().rpartition("/")[2]
         site.minio.make_bucket(name)
         site.minio.set_bucket_versioning(name, VersioningConfig(ENABLED))
-    monkeypatch.setattr(bucket, "put", lose_the_first_candidate)
+    lose_reply_to_first_signed_upload(site, monkeypatch)
     monkeypatch.setattr(steps.sign, "first_pause", 0.01)
     monkeypatch.setattr("engross.storage.erasures.SETTLING_TIME", timedelta())
     # Workers refuse a private address, so the events stay in the outbox.
