@@ -72,9 +72,10 @@ class PadesSigner:
         update, widget = _open_for_signing(pdf)
         now = now.astimezone(zone_of(widget))
         draw_stamp(update, widget, self._names, now)
+        # The coroutines return a stream, because asyncio may take the `repr` of a task's result.
         if self._timestamp_url is None:
-            return complete(self._certify(update, now, _CERTIFICATION))
-        return complete(self._certify_with_services(update, now, self._timestamp_url))
+            return complete(self._certify(update, now, _CERTIFICATION)).getvalue()
+        return complete(self._certify_with_services(update, now, self._timestamp_url)).getvalue()
 
     def sign_bytes(self, message: bytes) -> bytes:
         """A plain signature over `message`, which `certificates.has_signed` checks."""
@@ -83,7 +84,7 @@ class PadesSigner:
 
     async def _certify_with_services(
         self, update: IncrementalPdfFileWriter, now: datetime, timestamp_url: str
-    ) -> bytes:
+    ) -> BytesIO:
         async with aiohttp.ClientSession() as session:
             timestamps = TimestampService(timestamp_url, session)
             if self.level == "B-T":
@@ -109,7 +110,7 @@ class PadesSigner:
         now: datetime,
         metadata: signers.PdfSignatureMetadata,
         timestamps: TimestampService | None = None,
-    ) -> bytes:
+    ) -> BytesIO:
         # asn1crypto parses lazily and without locks, so threads must not share its objects.
         if not hasattr(self._per_thread, "key"):
             self._per_thread.key = LoadedKey(self._credential)
@@ -118,7 +119,7 @@ class PadesSigner:
         signed: BytesIO = await signer.async_sign_pdf(
             update, existing_fields_only=True, bytes_reserved=2 * room, in_place=True
         )
-        return signed.getvalue()
+        return signed
 
 
 class Pkcs12Signer(PadesSigner):
