@@ -50,6 +50,7 @@ class Contest:
         return {
             contestant: {step: round(median(costs[1:]), 2) for step, costs in steps.items()}
             for contestant, steps in figures.items()
+            if contestant in ("engross", *self._engines)
         }
 
     def _round(self, contracts):
@@ -61,9 +62,14 @@ class Contest:
         yield "engross", signed[0], costs
 
         documents = [plain(document, template.design, self._folder) for document in documents]
-        for peer, engine in self._engines.items():
+        for peer, engine in list(self._engines.items()):
             costs = {}
-            pdfs, costs["render"] = timed(engine, documents, with_children=peer == "Chromium")
+            try:
+                pdfs, costs["render"] = timed(engine, documents, with_children=peer == "Chromium")
+            except Exception as error:  # Such as Platypus with a row that is taller than a page.
+                print(f"{peer} is left out: it raised {type(error).__name__}.", file=sys.stderr)
+                del self._engines[peer]
+                continue
             _, costs["read_back"] = timed(read_back, pdfs)
             signed, costs["sign"] = timed(self._stock_sign, pdfs)
             _, costs["our_signer"] = timed(self._sign, list(map(with_field, pdfs)))

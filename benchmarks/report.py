@@ -55,14 +55,14 @@ def plot(results, path):
     panel_height = _BAR * (max(len(result["cpu_ms"]) for result in results.values()) + 2)
     width, height = 2 * _PANEL_WIDTH, panel_height * -(-len(results) // 2) + 2 * _BAR
     drawing = Drawing(width, height, Rect(0, 0, width, height, fillColor=white, strokeColor=None))
-    drawing.add(_label(10, height - _BAR, "CPU milliseconds for one signed contract", bold=True))
+    drawing.add(_label(10, height - _BAR, "CPU milliseconds for one signed contract", size=14))
     for index, (step, colour) in enumerate(STEPS.items()):
         x = _PANEL_WIDTH + 10 + 100 * index
         drawing.add(_bar(x, height - _BAR, 14, colour))
         drawing.add(_label(x + 20, height - _BAR, _title(step)))
     for index, (case, result) in enumerate(results.items()):
         x, y = 10 + index % 2 * _PANEL_WIDTH, height - 2.5 * _BAR - index // 2 * panel_height
-        drawing.add(_label(x, y, case, bold=True))
+        drawing.add(_label(x, y, case, size=14))
         for shape in _bars(result["cpu_ms"], x, y):
             drawing.add(shape)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -84,8 +84,8 @@ def _bar(x, baseline, width, colour):
     return Rect(x, baseline - 3, width, 14, fillColor=HexColor(colour), strokeColor=None)
 
 
-def _label(x, y, words, bold=False):
-    return String(x, y, words, fontName="Helvetica-Bold" if bold else "Helvetica", fontSize=12)
+def _label(x, y, words, size=12):
+    return String(x, y, words, fontName="Helvetica", fontSize=size)
 
 
 def _title(step):
