@@ -54,7 +54,7 @@ def png(colour="navy"):
     return file.getvalue()
 
 
-def word_file(*blocks, **parts):
+def word_file(*blocks, section="", **parts):
     """`parts` are further files under word/, such as footer1, each as its root's name and content."""
     headings = (
         f'<w:style w:type="paragraph" w:styleId="H{n}"><w:name w:val="heading {n}"/></w:style>'
@@ -74,7 +74,7 @@ def word_file(*blocks, **parts):
         for number, form in ((1, "decimal"), (2, "decimal"), (BULLETS, "bullet"))
     )
     letter = (
-        '<w:sectPr><w:pgSz w:w="12240" w:h="15840"/>'
+        f'<w:sectPr>{section}<w:pgSz w:w="12240" w:h="15840"/>'
         '<w:pgMar w:top="1440" w:right="1134" w:bottom="1440" w:left="1134"/></w:sectPr>'
     )
     language = (
@@ -95,6 +95,7 @@ def word_file(*blocks, **parts):
             "word/_rels/document.xml.rels",
             f'<Relationships xmlns="{_OFFICE}/package/2006/relationships"><Relationship Id="crest" '
             f'Type="{_OFFICE}/officeDocument/2006/relationships/image" Target="media/crest.png"/>'
-            "</Relationships>",
+            + "".join(f'<Relationship Id="{name}" Type="part" Target="{name}.xml"/>' for name in parts)
+            + "</Relationships>",
         )
     return file.getvalue()

@@ -1,7 +1,7 @@
 """The document that mammoth has read, as Markdown: headings, paragraphs, lists, tables and images."""
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from io import BytesIO
 from typing import Any
@@ -11,7 +11,8 @@ from mammoth.docx.files import InvalidFileReferenceError
 from PIL import Image
 
 from engross.documents.authoring.word.package import LIST, WIDTH
-from engross.documents.authoring.word.words import Character, Style, is_logic, markdown_of
+from engross.documents.authoring.word.signatures import signature_fields
+from engross.documents.authoring.word.words import Character, Style, is_logic, markdown_of, unfilled_blanks
 
 _HEADING = re.compile(r"heading ?([1-9])?|title", re.IGNORECASE)
 _LIST_STYLE = re.compile(r"(List (?:Number|Bullet))(?: ([2-5]))?")
@@ -20,6 +21,7 @@ _LINK = re.compile(r"(https?://|mailto:|tel:)\S+", re.IGNORECASE)
 _ALIGNMENTS = {"center": "center", "right": "right", "end": "right"}
 _RULES = {"center": ":-:", "right": "--:"}
 _PAGE_BREAK = "{% pagebreak %}"
+_SPACING = {word.Tab: "\t", word.Break: "\n"}
 _DEEPEST_LIST = 7
 _NUMBERS_REMARK = "Clauses and lists were numbered afresh. Check any text that refers to a number."
 
@@ -37,11 +39,26 @@ class Blocks:
         self._counts: dict[str, list[int]] = defaultdict(list)
         """For each of Word's lists, the last number at each level."""
         self._indents: list[int] = []
-        blocks = [block for element in document.children for block in self._block(element)]
+        blocks = list(self._body(document.children))
         for number, note in enumerate(self._notes, 1):
             blocks.append(f"<small>({number}) {self._cell(note.body)}</small>")
         blocks += self._apart
         self.markdown = "\n\n".join(blocks) + "\n"
+
+    def _body(self, elements: list[Any]) -> Iterator[str]:
+        waiting, is_signed = deque(elements), False
+        while waiting:
+            element = waiting.popleft()
+            if (
+                waiting
+                and not is_signed
+                and (fields := signature_fields(_typed(element), _typed(waiting[0])))
+            ):
+                waiting.popleft()
+                is_signed = True
+                yield fields
+            else:
+                yield from self._block(element)
 
     def _block(self, element: Any) -> Iterator[str]:
         text = ""
@@ -57,6 +74,7 @@ class Blocks:
 
     def _paragraph(self, paragraph: Any) -> str:
         characters = list(self._characters(paragraph.children, Style()))
+        self.left_out += _remarks_on(_typed(paragraph))
         heading = _HEADING.fullmatch(paragraph.style_name or paragraph.style_id or "")
         if heading:
             characters = [(character, style._replace(bold=False)) for character, style in characters]
@@ -130,6 +148,7 @@ class Blocks:
             if isinstance(inner, word.Table):
                 self.left_out.append("A table within a table became lines of text.")
             elif isinstance(inner, word.Paragraph):
+                self.left_out += _remarks_on(_typed(inner))
                 if inner.numbering:
                     self.left_out.append("A list within a table or note has bullets, and lost any numbers.")
                 if line := markdown_of(list(self._characters(inner.children, Style()))):
@@ -224,6 +243,21 @@ def _descendants(element: Any) -> Iterator[Any]:
     yield element
     for child in getattr(element, "children", ()):
         yield from _descendants(child)
+
+
+def _typed(paragraph: Any) -> str:
+    """Its text, with its tabs and line breaks. Other blocks give none."""
+    inner = _descendants(paragraph) if isinstance(paragraph, word.Paragraph) else ()
+    return "".join(
+        each.value if isinstance(each, word.Text) else _SPACING.get(type(each), "") for each in inner
+    )
+
+
+def _remarks_on(text: str) -> Iterator[str]:
+    for blank in unfilled_blanks(text):
+        yield f"“{blank}” is printed as it stands. If it is a field, write it as {{{{ a_name }}}}."
+    if re.search(r"\w\w.*\t.*\S", text):
+        yield "Text that was lined up with tabs now runs on. Use a table, or {% columns %}."
 
 
 def _starts_with_text(element: Any) -> bool:

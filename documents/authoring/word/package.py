@@ -17,6 +17,8 @@ from engross.schemas.errors import LimitExceeded
 LIST, WIDTH = "engross-list:", "engross-width:"
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+_LINK = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
+_SPACING = {f"{_W}br": "\n", f"{_W}tab": " "}
 _STRICT = b"http://purl.oclc.org/ooxml/wordprocessingml/main"
 _MAIN_PART = re.compile(r"word/document\d*\.xml")
 _RUNNING_PART = re.compile(r"word/(header|footer)\d*\.xml")
@@ -51,7 +53,9 @@ class Package:
         self._document = ElementTree.fromstring(self._parts[self._main].replace(_STRICT, _W[1:-1].encode()))
         present = {element.tag.rpartition("}")[2] for element in self._document.iter()}
         self.left_out = [remark for tag, remark in _NOT_CARRIED.items() if tag in present]
-        self._note_running_text()
+        self.running: dict[str, dict[str, list[str]]] = {"header": {}, "footer": {}}
+        """The lines of each, by the pages that they are for: `default` or `first`."""
+        self._read_running_text()
         self._annotate()
 
     def for_mammoth(self) -> BytesIO:
@@ -84,11 +88,37 @@ class Package:
                 page[key] = joint.join(f"{length / _TWIPS_PER_MM:.0f}mm" for length in twips)
         return page
 
-    def _note_running_text(self) -> None:
+    @property
+    def has_title_page(self) -> bool:
+        setting = self._document.find(f"{_W}body/{_W}sectPr/{_W}titlePg")
+        return setting is not None and setting.get(f"{_W}val") not in ("0", "false")
+
+    def _running_parts(self) -> dict[str, str]:
+        """The pages that each part is for. Where sections may differ, none is chosen."""
+        sections = list(self._document.iter(f"{_W}sectPr"))
+        if len(sections) != 1:
+            return {}
+        links = self._parts.get(self._main.replace("/", "/_rels/") + ".rels", b"<none/>")
+        targets = {link.get("Id"): link.get("Target", "") for link in ElementTree.fromstring(links)}
+        return {
+            "word/" + targets.get(reference.get(_LINK), "").rpartition("/")[2]: pages
+            for reference in sections[0]
+            if (pages := reference.get(f"{_W}type", "")) == "default"
+            or (pages == "first" and self.has_title_page)
+        }
+
+    def _read_running_text(self) -> None:
+        used = self._running_parts()
         for name in sorted(self._parts):
             if kind := _RUNNING_PART.fullmatch(name):
                 part = ElementTree.fromstring(self._parts[name])
-                if text := " ".join(filter(None, map(_text, part.iter(f"{_W}p")))):
+                others = []
+                for paragraph in filter(_text, part.iterfind(f".//{_W}p")):
+                    if name in used and _is_plain(paragraph) and part.find(f".//{_W}txbxContent") is None:
+                        self.running[kind[1]].setdefault(used[name], []).append(_text(paragraph))
+                    else:
+                        others.append(_text(paragraph))
+                if text := " ".join(" ".join(others).split()):
                     self.left_out.append(f"The {kind[1]} “{text}” was left out. Set it in template.toml.")
                 if part.find(".//{*}blip") is not None:
                     self.left_out.append(f"A picture in the {kind[1]} was left out. Put it in body.md.")
@@ -114,7 +144,17 @@ def _value(element: Element, path: str, attribute: str = "val") -> str | None:
 
 
 def _text(element: Element) -> str:
-    return "".join(text.text or "" for text in element.iter(f"{_W}t")).strip()
+    pieces = (piece for run in element.iter(f"{_W}r") for piece in run)
+    return "".join(
+        piece.text or "" if piece.tag == f"{_W}t" else _SPACING.get(piece.tag, "") for piece in pieces
+    ).strip()
+
+
+def _is_plain(paragraph: Element) -> bool:
+    """A field such as the page number holds only its last value, and hidden text must stay hidden."""
+    return all(
+        paragraph.find(f".//{_W}{tag}") is None for tag in ("fldChar", "fldSimple", "vanish", "strike")
+    )
 
 
 def _bookmark(name: str) -> Element:

@@ -7,8 +7,10 @@ from itertools import groupby
 from typing import NamedTuple
 from urllib.parse import quote
 
-_PLACEHOLDER = re.compile(r"\{\{[^{}]*\}\}|\{%[^{}]*%\}|«\w+»")
-"""The last is how Word shows a mail-merge field."""
+_PLACEHOLDER = re.compile(r"\{\{[^{}]*\}\}|\{%[^{}]*%\}|«\w+»|<<\w[\w '’]*>>")
+"""The last two are how Word shows a mail-merge field, and how people type one."""
+_BLANK = re.compile(r"«\w[^«»]{1,40}»|\[[^\W\d][^\[\]]{2,40}]|\{[^{}]{2,40}}|(?:[^\W_]{1,30}:? ?)?_{4,}")
+"""Perhaps a placeholder, perhaps wording."""
 _STRAIGHT = str.maketrans("“”„‘’\xa0\n", '"""\'\'  ')
 _LABEL = re.compile(r"[^|()\[\]\"+*<>=~]+|[\w ]+'s [\w ]+")
 _SCOPE = re.compile(r"^\{%(p|tr|tc|r) ")
@@ -52,6 +54,10 @@ def is_logic(line: str) -> bool:
     return bool(re.fullmatch(r"(\{%[^{}]*%\}\s*)+", line))
 
 
+def unfilled_blanks(text: str) -> list[str]:
+    return _BLANK.findall(_PLACEHOLDER.sub(" ", text))
+
+
 def _needs_gap(inside: str, outside: str) -> bool:
     """A value or a tag counts as punctuation on the inside, and as a word on the outside."""
     return not inside.isalnum() and not (outside.isspace() or outside in ".,;:)(")
@@ -63,7 +69,7 @@ def _pieces(characters: Sequence[Character]) -> Iterator[Character]:
     for found in _PLACEHOLDER.finditer(text):
         yield from _escaped(characters[done : found.start()])
         jinja = _jinja(found[0])
-        name_at = found.start() + len(found[0]) - len(found[0].lstrip("{« "))
+        name_at = found.start() + len(found[0]) - len(found[0].lstrip("{«< "))
         yield jinja, Style() if is_logic(jinja) else characters[name_at][1]
         done = found.end()
     yield from _escaped(characters[done:])
@@ -79,7 +85,7 @@ def _jinja(placeholder: str) -> str:
     written = placeholder.translate(_STRAIGHT)
     if written.startswith("{%"):
         return _SCOPE.sub("{% ", written)
-    label, bar, filters = (part.strip() for part in written.strip("{}«»").partition("|"))
+    label, bar, filters = (part.strip() for part in written.strip("{}«»<>").partition("|"))
     is_code = re.search(r" (if|[-/]) ", label) or all(map(str.isidentifier, label.split(".")))
     if _LABEL.fullmatch(label) and not is_code:
         label = _field_name(label)

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import tomllib
 
 import pytest
@@ -118,6 +119,40 @@ def test_what_is_not_carried_over_is_listed_and_never_becomes_wording():
     assert "(1) By cheque." in body
     for remark in ("“never”", "“secret”", "Underlining", "Tracked", "“Lakeview, Pune”", "body.md, line"):
         assert remark in listed
+
+
+def test_a_letterhead_and_a_footer_stay_on_their_pages():
+    page_number = f'<w:fldSimple w:instr="PAGE">{run("7")}</w:fldSimple>'
+    draft = converted(
+        paragraph("Pay"),
+        section='<w:headerReference w:type="first" r:id="header1"/>'
+        '<w:footerReference w:type="default" r:id="footer1"/><w:titlePg/>',
+        header1=("hdr", paragraph("Lakeview*", "<w:r><w:br/></w:r>", "Ref. {{ Our ref }}")),
+        footer1=("ftr", paragraph("Trust E-12") + paragraph("Page ", page_number)),
+    )
+
+    page = tomllib.loads(draft.files["template.toml"].decode())["page"]
+    assert page["header"] == r"{% if page == 1 %}Lakeview\*<br>Ref. {{ our_ref }}{% else %}{% endif %}"
+    assert page["footer"].startswith("{% if page == 1 %}{% else %}Trust E-12{% endif %}<br>Page {{")
+    assert "“Page 7” was left out" in "".join(draft.left_out)
+    assert check(draft.files).ok
+
+
+@pytest.mark.parametrize(
+    ("captions", "fields"),
+    [("Parent     Principal", ["party1", "school"]), ("Name     Last school", ["school"])],
+)
+def test_lines_to_sign_on_become_fields_where_one_is_the_schools(captions, fields):
+    draft = converted(paragraph("Pay"), paragraph("________   ________"), paragraph(captions))
+    assert re.findall(r'signature "(\w+)"', draft.files["body.md"].decode()) == fields
+
+
+def test_a_blank_that_is_not_taken_as_a_field_is_listed():
+    draft = converted(paragraph("<<Bus stop>>, «Our ref», [Phone] and Date: _____"), table(["{Fee}"]))
+
+    assert list(json.loads(draft.files["samples/example.json"])) == ["bus_stop"]
+    listed = re.findall("“(.*)” is printed as it stands", "\n".join(draft.left_out))
+    assert listed == ["«Our ref»", "[Phone]", "Date: _____", "{Fee}"]
 
 
 def test_any_text_in_any_mix_of_styles_is_printed_as_it_stood():
