@@ -87,7 +87,10 @@ def _shown(figure: Figure) -> str:
     parts = _FORMAT_PART.findall(code)
     places = sum(1 for part in parts if part[3])
     if not places or any(part[4] for part in parts) or value < 0 or value % 1:
-        raise CellError("is a formatted number where text is wanted; format it as Text and type it again")
+        raise CellError(
+            "is a formatted number where text is wanted; format it as Text and type it again, "
+            "or make the field a number in schema.json"
+        )
     digits, shown = list(f"{value:.0f}"), ""
     for quoted, escaped, literal, place, _ in reversed(parts):
         if place:

@@ -47,7 +47,8 @@ class Headers:
             return [Target(self._exact[header].path)]
         if name in _ANYONES and name not in self._whole:
             return [Target(field.path) for field in self._named(name, ()) if field.path[:1] == beside[:1]]
-        if fields := self._named(name, shared):
+        with_possessive = folded(re.sub("['’]", "", header))
+        if fields := self._named(name, shared) or self._named(with_possessive, shared):
             return [Target(field.path) for field in fields]
         if numbered := re.fullmatch(r"(\D+)(\d{1,3})(\D*)", name):
             fields = self._named(numbered[1] + numbered[3], shared)

@@ -177,3 +177,9 @@ def test_however_rows_are_shuffled_each_course_lands_once_in_its_own_contract(tm
     found = contracts(write_csv(tmp_path, HEADER, *(pupil(*row) for row in rows)))
     fees = {name: [course["fee"] for course in values["courses"]] for name, values in found.items()}
     assert fees == {str(roll): [fee for other, fee in rows if other == roll] for roll, _ in rows}
+
+
+@pytest.mark.parametrize("field", ["parent_name", "parents_name"])
+def test_a_possessive_header_finds_its_field_with_or_without_the_s(tmp_path, field):
+    sheet = write_csv(tmp_path, "Roll,Parent’s Name", "1,Wen Li")
+    assert contracts(sheet, {field: {"type": "string"}}) == {"1": {field: "Wen Li"}}
