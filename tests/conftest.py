@@ -4,29 +4,29 @@ from contextlib import closing
 
 import pytest
 
+from engross.activities.renderer import ChildRenderer
+from engross.settings import Settings
+from support import keys
+from support.servers import MinIO, Postgres, Temporal
+from support.site import Site, new_namespace
+
 STORAGE_PAIRS = ["sqlite-folder", "postgresql-minio"]
 
 
 @pytest.fixture(scope="session")
 def temporal():
-    from support.servers import Temporal
-
     with Temporal() as server:
         yield server
 
 
 @pytest.fixture(scope="session")
 def postgres():
-    from support.servers import Postgres
-
     with Postgres() as server:
         yield server
 
 
 @pytest.fixture(scope="session")
 def minio():
-    from support.servers import MinIO
-
     with MinIO() as server:
         yield server
 
@@ -34,9 +34,6 @@ def minio():
 @pytest.fixture(scope="session")
 async def renderer():
     """Shared, since a child takes a second to load the PDF libraries."""
-    from engross.activities.renderer import ChildRenderer
-    from engross.settings import Settings
-
     shared = ChildRenderer(Settings(), 2)
     yield shared
     await shared.close()
@@ -60,8 +57,6 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture
 def store_settings(request, storage, tmp_path):
     """The settings of empty stores. With PostgreSQL they are production's, with a key of their own."""
-    from support import keys
-
     if storage == "sqlite-folder":
         return {"home": tmp_path / "home"}
     return {
@@ -79,19 +74,21 @@ def minio_client(request, storage):
 
 
 @pytest.fixture
-async def site(store_settings, minio_client, temporal, renderer):
-    """An installation in which the school exists and has published `agreement`. No worker runs yet."""
-    from engross.settings import Settings
-    from support.site import Site, new_namespace
-
+async def empty_site(store_settings, minio_client, temporal, renderer):
     bare = await new_namespace(temporal.address)
     settings = Settings(
         temporal_address=temporal.address, temporal_namespace=bare.namespace, **store_settings
     )
     with closing(Site(settings, bare, renderer, minio_client)) as installation:
-        await installation.engross.schools.create()
-        await installation.publish()
         yield installation
+
+
+@pytest.fixture
+async def site(empty_site):
+    """An installation in which the school exists and has published `agreement`. No worker runs yet."""
+    await empty_site.engross.schools.create()
+    await empty_site.publish()
+    return empty_site
 
 
 @pytest.fixture

@@ -1,0 +1,80 @@
+"""What a release stored opens whole in every later one. The archives are never rewritten."""
+
+import json
+import shutil
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from engross.documents import content
+from engross.evidence.bundle import verify
+from engross.schemas.errors import KeyConflict
+from support.site import SCHOOL
+
+RELEASES = sorted({path.parent for path in Path(__file__).parent.glob("*/*.tar.xz")})
+
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def archive(request, storage, tmp_path):
+    with tarfile.open(request.param / f"{storage}.tar.xz") as packed:
+        packed.extractall(tmp_path / "archive", filter="data")
+    return tmp_path / "archive"
+
+
+@pytest.fixture
+def store_settings(request, store_settings, archive):
+    """The database is restored before engross first opens it."""
+    if url := store_settings.get("database_url"):
+        psql = request.getfixturevalue("postgres").bin / "psql"
+        subprocess.run([psql, "--set=ON_ERROR_STOP=1", "--file", archive / "records.sql", url], check=True)
+    else:
+        store_settings["home"].mkdir()
+        shutil.copy(archive / "records.db", store_settings["home"])
+    return store_settings
+
+
+def holds(old, new):
+    """A later release may add fields, and may change none."""
+    if isinstance(old, dict):
+        return all(holds(value, new[name]) for name, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(holds, old, new))
+    return old == new
+
+
+def test_there_is_a_release_to_open():
+    assert RELEASES
+
+
+async def test_a_released_store_opens_whole_and_carries_on(empty_site, archive):
+    site, engross = empty_site, empty_site.engross
+    for blob in (archive / "blobs").glob("*/*/*"):
+        site.stores.blobs.bucket.put(str(blob.relative_to(archive / "blobs")), blob.read_bytes())
+    expected = json.loads((archive / "expected.json").read_bytes())
+
+    assert holds(expected["jobs"], [job.model_dump(mode="json") for job in await site.contracts.list()])
+    assert (await engross.audit.verify()).fault is None
+    assert (
+        content.version_of(content.digests_of(await engross.templates.files("agreement")))
+        == expected["version"]
+    )
+    assert (await engross.templates.previews.tile("agreement")).startswith(b"\x89PNG")
+    assert (await engross.keys.authenticate(expected["access_key"])).holder == "backend"
+    assert site.stores.schools.derive_key(SCHOOL, "00731") == expected["derived_key"]
+
+    signed = await site.contracts.status("signed")
+    assert await site.contracts.admit("agreement", expected["request"], key="signed") == signed
+    with pytest.raises(KeyConflict):
+        await site.contracts.admit("agreement", expected["request"] | {"grade": 2}, key="signed")
+    assert (await engross.proof.verify(await site.contracts.download("signed"))).job == signed
+    assert (await engross.proof.reproduce("signed")).ok
+    trusted = [(archive / "root.der").read_bytes(), *site.stores.chains.identities(SCHOOL)]
+    assert verify((archive / "evidence.zip").read_bytes(), trusted).ok
+
+    async with site.worker():
+        await engross.operations.replay(["cancelled"])
+        assert [(await site.contracts.wait(key)).status for key in ("queued", "cancelled")] == ["signed"] * 2
+        assert (await engross.proof.verify(await engross.proof.evidence("voided"))).contract.voided
+    assert (await engross.audit.verify()).fault is None
