@@ -102,7 +102,7 @@ async def replay(
     under_way = sum(result.status in UNFINISHED for result in results)
     if under_way and not (dry_run or no_wait):
         shell.note(f"Waiting for {under_way} replayed. Ctrl-C stops waiting, and loses nothing.")
-        results = [await _outcome(result, shell) for result in results]
+        results = [await _outcome(r, shell) if r.status in UNFINISHED else r for r in results]
     shell.show(results, _report(results, dry_run) if results else "No job matches.")
     if under_way and no_wait:
         await shell.leave_jobs_running()
@@ -124,8 +124,9 @@ def _cause_row(cause: "Cause") -> list[object]:
 
 
 async def _outcome(result: "Replayed", shell: Shell) -> "Replayed":
+    """A job that someone else had replayed first is reported by its outcome too."""
     job = await shell.engross.acting(result.school).contracts.wait(result.job_id)
-    return result.model_copy(update={"status": job.status, "error": job.error})
+    return result.model_copy(update={"status": job.status, "error": job.error, "refusal": None})
 
 
 def _report(results: list["Replayed"], dry_run: bool) -> str:

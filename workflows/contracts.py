@@ -16,12 +16,13 @@ from engross.workflows.steps import FOR_EVER, NOTHING, Step, failure_of, reason_
 
 T = TypeVar("T")
 
-# Ten attempts outlast an outage of 110 s. No limit depends on the size of the document.
-admit = Step("admit", "Record the job and pin its template version", timeout=60, attempts=10)
-render = Step("render", "Draw the PDF and commit its digest", timeout=300, attempts=10)
-measure = Step("measure", "Read the PDF back and check its layout", timeout=270, attempts=10)
-sign = Step("sign", "Sign the recorded bytes", timeout=90, attempts=15)
-audit = Step("audit", "Append the audit entry and release the contract", timeout=30, attempts=20)
+# Twelve attempts outlast an outage of two minutes. No limit depends on the size of the document.
+# Admit tries for an hour, because until it succeeds a bare client's request has no job to replay.
+admit = Step("admit", "Record the job and pin its template version", timeout=60, attempts=244)
+render = Step("render", "Draw the PDF and commit its digest", timeout=300, attempts=12)
+measure = Step("measure", "Read the PDF back and check its layout", timeout=270, attempts=12)
+sign = Step("sign", "Sign the recorded bytes", timeout=90, attempts=18)
+audit = Step("audit", "Append the audit entry and release the contract", timeout=30, attempts=24)
 end = Step("end", "Record why there is no contract", timeout=30, attempts=FOR_EVER)
 follow = Step("follow", "Wait for the run that owns the job", 30, FOR_EVER, first_pause=0.25, longest_pause=5)
 

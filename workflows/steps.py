@@ -31,7 +31,8 @@ class Step:
     timeout: float
     attempts: int
     first_pause: float = 1
-    longest_pause: float = 20
+    longest_pause: float = 15
+    """With the heartbeat, this keeps the wait for a killed worker's step under 30 s."""
 
     async def __call__(self, result_type: type[T], *arguments: Any) -> T:
         result: T = await workflow.execute_activity(

@@ -86,7 +86,7 @@ async def test_of_several_replays_at_once_one_is_taken_and_the_others_report_the
 
     async with site.worker():
         late = await site.cli("replay", "k", "--json")
-    assert (late.code, late.json[0]["status"]) == (0, "signed")
+    assert (late.code, late.json[0]["status"], late.json[0]["error"]) == (0, "signed", None)
     assert [entry["actor"] for entry in site.entries("contract.replayed")] == ["asha"]
     assert len(site.signed_pdfs()) == 1
 

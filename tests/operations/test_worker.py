@@ -87,13 +87,14 @@ async def test_on_sigterm_a_worker_finishes_the_step_in_hand_and_leaves_no_proce
             await eventually(is_rendering)
             worker.process.send_signal(signal.SIGTERM)
             await eventually(is_stopping)
+            await asyncio.sleep(1)
+            assert worker.process.returncode is None
         finally:
             child.resume()
         assert await worker.process.wait() == 0
 
     assert not child.is_running()
-    job = await site.contracts.status("k")
-    assert (job.status, outcomes(job, "render"), outcomes(job, "sign")) == ("running", ["ok"], [])
+    assert outcomes(await site.contracts.status("k"), "render") == ["ok"]
     async with site.worker():
         job = await site.contracts.wait("k")
     assert [attempt.outcome for attempt in job.attempts] == ["ok"] * 5

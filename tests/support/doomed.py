@@ -1,4 +1,4 @@
-"""A real worker process that notes each write to the stores, and kills itself at one when told to.
+"""A real worker process that notes each step and each write, and kills itself at a write when told to.
 
 A point is named `<activity>-<number of the write>-<before|after>`. At `before` a transaction is open and
 has not committed, or an upload has not begun. At `after` the write is done and nobody has heard of it.
@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from temporalio import activity
 
 from engross import worker
+from engross.runtime.guard import _Guarded
 from engross.storage.database import Database
 from engross.storage.s3 import S3Bucket
 
@@ -32,20 +33,27 @@ def work(folder, environment):
 
 def _watch_writes(folder):
     journal, writes = (folder / "journal").open("a", buffering=1), Counter()
-    real_write, real_put = Database.write, S3Bucket.put
+    real_write, real_put, real_take_up = Database.write, S3Bucket.put, _Guarded.execute_activity
+
+    def note(point, fate):
+        journal.write(f"{time.time()} {activity.info().workflow_id.split('/')[2]} {point} {fate}\n")
 
     def reach(moment):
-        if not activity.in_activity() or activity.info().workflow_type != "IssueContract":
+        if not _in_contract():
             return
         info = activity.info()
         writes[info.task_token] += moment == "before"
         point = f"{info.activity_type}-{writes[info.task_token]}-{moment}"
-        line = f"{time.time()} {info.workflow_id.split('/')[2]} {point}"
-        journal.write(f"{line} passed\n")
+        note(point, "passed")
         with suppress(FileNotFoundError):
             (folder / "traps" / point).unlink()
-            journal.write(f"{line} killed\n")
+            note(point, "killed")
             os.kill(os.getpid(), signal.SIGKILL)
+
+    async def take_up(self, call):
+        if _in_contract():
+            note(activity.info().activity_type, "taken")
+        return await real_take_up(self, call)
 
     @contextmanager
     def write(self):
@@ -59,4 +67,8 @@ def _watch_writes(folder):
         real_put(self, name, content)
         reach("after")
 
-    Database.write, S3Bucket.put = write, put
+    Database.write, S3Bucket.put, _Guarded.execute_activity = write, put, take_up
+
+
+def _in_contract():
+    return activity.in_activity() and activity.info().workflow_type == "IssueContract"

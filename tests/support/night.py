@@ -38,6 +38,7 @@ class Note(NamedTuple):
     key: str
     point: str
     fate: str
+    """A step is `taken` up. A point is `passed`, or its worker is `killed` there."""
 
     @property
     def step(self):
@@ -60,7 +61,7 @@ class Night:
         self.kinds = {}
         """Of each accepted job, by its key."""
         self.workers = []
-        self._sent = 0
+        self._sent = self._kills = 0
         # Forked from a process that has done the imports, which are most of what a start costs.
         self._processes = multiprocessing.get_context("forkserver")
         self._processes.set_forkserver_preload(["engross.worker", "engross.storage.s3", "psycopg"])
@@ -112,9 +113,16 @@ class Night:
         for kind in KINDS:
             await self.submit(kind)
         await self.settle()
-        return {note.point: self.kinds[note.key] for note in reversed(self.notes())}
+        return {note.point: self.kinds[note.key] for note in reversed(self.notes()) if note.fate == "passed"}
 
     async def kill_at(self, point, kind):
+        """Waits until the last victim has been replaced, so that there is always a worker to resume on."""
+
+        async def both_are_ready():
+            return self.log().count("worker ready") >= 2 + self._kills
+
+        await eventually(both_are_ready, PATIENCE)
+        self._kills += 1
         trap = self.folder / "traps" / point
         trap.touch()
         await self.submit(kind)
