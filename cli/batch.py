@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import App, Parameter
 
 from engross.cli import text
-from engross.cli.shell import Shell, read_file, template_argument
+from engross.cli.shell import Shell, read_file
+from engross.cli.templates import template_to_sign
 from engross.schemas.errors import InvalidRequest
 
 if TYPE_CHECKING:
@@ -86,7 +87,8 @@ async def batch(
         | {"common": shared | _pairs(values, "--set FIELD=VALUE"), "dates": dates, "decimal": decimal}
         | {"columns": _pairs(columns, "--map HEADER=FIELD"), "ignore": ignore or []}
     )
-    with await shell.engross.batches.check(template_argument(template), rows, options) as checked:
+    source = await template_to_sign(template, shell)
+    with await shell.engross.batches.check(source, rows, options) as checked:
         shell.note(text.table(["column", "field"], checked.columns.items()))
         if out and not check:
             _note_findings(checked, shell)

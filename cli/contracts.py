@@ -7,6 +7,7 @@ from cyclopts import App, Parameter
 
 from engross.cli import text
 from engross.cli.shell import Shell, check_output, read_file, template_argument
+from engross.cli.templates import template_to_sign
 
 if TYPE_CHECKING:
     from engross.schemas.data import Data
@@ -48,13 +49,13 @@ async def issue(
     """
     check_output(out, data)
     values = _read_data(data)
-    engross = shell.engross
-    job = await engross.contracts.submit(template_argument(template), values, key=key, supersedes=supersedes)
+    source = await template_to_sign(template, shell)
+    job = await shell.engross.contracts.submit(source, values, key=key, supersedes=supersedes)
     if job.finished or not no_wait:
         return await _deliver(job, out, shell)
     shell.show(job, text.job_record(job))
     if out:
-        shell.note(f"{out} is not written with --no-wait. Use `engross download {job.job_id} --out FILE`.")
+        shell.note(f"{out} is not written with --no-wait. Use `engross download {_naming(job)} --out FILE`.")
     await shell.leave_jobs_running()
     return 0
 
@@ -105,6 +106,11 @@ async def void(key: str, /, *, reason: str, shell: Shell) -> None:
     shell.show(job, text.job_record(job))
 
 
+def _naming(job: "Job") -> str:
+    """The arguments that find the job again."""
+    return job.job_id if job.school == "default" else f"{job.job_id} --school {job.school}"
+
+
 def _read_data(path: Path) -> "Data":
     from engross.schemas import data
 
@@ -124,7 +130,10 @@ async def _deliver(job: "Job", out: Path | None, shell: Shell) -> int:
     shell.show(job, text.job_record(job))
     if job.error:
         shell.note(f"{job.error.code}: {job.error.message}")
-        shell.note(f"Issue a corrected request under the same key, or run `engross replay {job.job_id}`.")
+        shell.note(
+            f"Issue a corrected request under the same key, or run `engross replay {_naming(job)}`. "
+            "To use a corrected template, add `--to-version VERSION`."
+        )
     elif job.status == "signed":
         _remark_on(job, out, shell)
     return 0 if job.status == "signed" else 1

@@ -7,7 +7,7 @@ from cyclopts import App
 
 from engross.cli import authoring, previews, text
 from engross.cli.progress import progress
-from engross.cli.shell import Shell
+from engross.cli.shell import Shell, template_argument
 from engross.schemas.errors import BadInput, InvalidRequest
 
 if TYPE_CHECKING:
@@ -107,6 +107,22 @@ async def publish(reference: str, /, *, by: str | None = None, shell: Shell) -> 
 async def rollback(name: str, /, *, by: str | None = None, shell: Shell) -> None:
     """Return to the version that was published before. Again goes further back."""
     _show(await shell.engross.acting(shell.school, by).templates.rollback(name), "is published again", shell)
+
+
+async def template_to_sign(argument: str, shell: Shell) -> str | Path:
+    """A folder that lies about under a published name must not be signed in the published version's place."""
+    from engross.client.sources import version_of
+
+    source = template_argument(argument)
+    if isinstance(source, Path) and source.name == argument and shell.engross.context.services.has_records:
+        templates = shell.engross.templates
+        for each in await templates.list(argument):
+            if each.published and each.version != version_of(await templates.files(source)):
+                raise InvalidRequest(
+                    f"'{argument}' is both a folder here and a published template, and they differ. "
+                    f"Write ./{argument} for the folder, or {each.short_reference} for what is published."
+                )
+    return source
 
 
 def _show(version: "Version", outcome: str, shell: Shell) -> None:

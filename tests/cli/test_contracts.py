@@ -130,3 +130,19 @@ async def test_schools_are_set_up_by_a_script_that_can_run_again(site):
     ]["require_approval"]
     assert "keep_signed_days" in (await site.cli("school", "set", "school-7", "--keep-signed-days", "0")).err
     assert len((await site.cli("school", "list", "--json")).json) == 201
+
+
+@pytest.mark.sqlite_only
+async def test_a_draft_folder_is_not_signed_in_place_of_the_published_template(site, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    body = shutil.copytree(AGREEMENT, tmp_path / "agreement") / "body.md"
+    same = await site.cli("issue", "agreement", LONG, "--no-wait", "--json")
+    body.write_text(body.read_text() + "\nA draft clause.\n")
+
+    for command in (["issue", "agreement", LONG], ["batch", "agreement", LONG, "--key-column=k", "--out=o"]):
+        refused = await site.cli(*command)
+        assert (refused.code, "Write ./agreement for the folder" in refused.err) == (2, True)
+    assert [job.job_id for job in await site.contracts.list()] == [same.json["job_id"]]
+
+    draft = await site.cli("issue", "./agreement", LONG, "--no-wait", "--json")
+    assert draft.json["template_version"] != same.json["template_version"]
