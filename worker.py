@@ -61,6 +61,8 @@ async def serve(
     signer: Signer | None = None,
 ) -> AsyncIterator[Connection]:
     """Work on the queues for as long as the block lasts, then finish the steps in hand."""
+    # Steps spend their threads waiting on the stores, so there must be one for each step under way.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(8 * settings.render_processes + 16))
     async with AsyncExitStack() as stack:
         stores = stack.enter_context(closing(await asyncio.to_thread(Stores, settings)))
         connection = Connection(settings)
@@ -176,8 +178,6 @@ async def _serve_until_signalled(queues: Sequence[str], as_json: bool) -> None:
     settings = Settings.load()
     logs.configure(settings)
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
-    # Steps spend their threads waiting on the stores, so there must be one for each step under way.
-    loop.set_default_executor(ThreadPoolExecutor(8 * settings.render_processes + 16))
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, stop.set)
     async with serve(settings, queues) as connection:

@@ -53,9 +53,7 @@ class Signers:
                 log.error("a school cannot sign", school=school.slug, code=error.code, error=str(error))
 
     def _current(self, owner: str, key: str, password: str | None, certificate: str | None) -> Signer:
-        files = [
-            Path(name).expanduser() for name in (key, certificate) if name and not name.startswith("pkcs11:")
-        ]
+        files = [Path(name).expanduser() for name in (key, certificate) if name]  # A token's URI is no file.
         changed = tuple(file.stat().st_mtime_ns for file in files if os.access(file, os.R_OK))
         return self._load(owner, key, password, certificate, changed)
 
@@ -71,7 +69,7 @@ class Signers:
         )
         if signer.is_development and settings.production:
             raise InvalidSigningKey(
-                f"{key} is a development key, which never signs in production. Give a real one."
+                f"{key.partition('?')[0]} is a development key, which never signs in production. Give a real one."
             )
         metrics.CERTIFICATE_DAYS.labels(owner).set_function(
             lambda: (signer.expires - now()).total_seconds() / 86400

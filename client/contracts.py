@@ -6,12 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from temporalio.client import WorkflowFailureError
-from temporalio.exceptions import ApplicationError
 
 from engross.client.context import Context
 from engross.client.templates import Templates
 from engross.runtime import runs
-from engross.runtime.temporal import reachable
+from engross.runtime.temporal import error_of, reachable
 from engross.schemas import data as contract_data
 from engross.schemas.errors import EngrossError, InvalidRequest
 from engross.schemas.jobs import Job, JobFilter
@@ -81,10 +80,10 @@ class Contracts:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while not job.finished:
-                    refusal = await self._watch(job)
+                    error = await self._watch(job)
                     job = await self.status(job.job_id)
-                    if refusal and not job.finished:
-                        raise refusal
+                    if error and not job.attempts and not job.finished:  # No run could take the job up.
+                        raise error
         return job if job.finished else await self.status(job.job_id)
 
     async def download(self, key: str) -> bytes:
@@ -126,15 +125,14 @@ class Contracts:
         return await runs.ensure_run(await self._context.temporal(), job, owner, bulk=bulk)
 
     async def _watch(self, job: Job) -> EngrossError | None:
-        """Wait a while for the job's workflow to close. Returns its error if it could not take the job up."""
+        """Wait a while for the job's workflow to close. Returns its error, if it failed."""
         carrier = await self._carrier(job)
         handle = (await self._context.temporal()).get_workflow_handle(carrier.workflow_id)
         try:
             with reachable(), suppress(TimeoutError):
                 await asyncio.wait_for(handle.result(), _RECHECK_SECONDS)
         except WorkflowFailureError as failure:
-            if isinstance(cause := failure.cause, ApplicationError) and not cause.details:
-                return EngrossError.from_code(cause.type or "", cause.message)
+            return error_of(failure)
         return None
 
 

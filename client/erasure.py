@@ -1,5 +1,7 @@
 """Erasing a contract's personal data."""
 
+import asyncio
+
 from engross.activities.forgetting import finish
 from engross.client.context import Context
 from engross.schemas.errors import Unavailable
@@ -22,6 +24,11 @@ class Erasure:
         erasures = await context.stored(lambda stores: stores.erasures.record(context.caller, key))
         job_id = erasures[-1].job_id
         try:
+            lacks = services.stores().blobs.lacks_all_released
+            if await asyncio.to_thread(
+                lambda: any(each.is_settled and lacks(each.job_id) for each in erasures)
+            ):
+                raise Unavailable("This blob store does not hold its files. Check ENGROSS_BLOB_URL.")
             done = await finish(
                 erasures, services.stores(), services.settings, context.temporal, PATIENCE_SECONDS
             )

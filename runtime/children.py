@@ -4,6 +4,7 @@ Children share nothing, so one that dies, busy or idle, fails only its own call.
 """
 
 import asyncio
+import os
 import pickle
 import signal
 import sys
@@ -16,6 +17,9 @@ from engross.runtime.child import LENGTH, Reply, frame
 from engross.schemas.errors import InternalError, LimitExceeded
 
 T = TypeVar("T")
+
+_INHERITED = ("PYTHON", "LD_", "DYLD_", "LANG", "LC_", "HOME", "TMPDIR")
+"""Children parse strangers' files, so they get what Python needs and no password."""
 
 
 class Done(NamedTuple, Generic[T]):
@@ -63,9 +67,18 @@ class Children:
 
     async def _start(self) -> Process:
         program = f"from engross.runtime.child import serve; serve({self._memory_mb}, {self._seconds})"
+        environment = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}
         # Libraries quote their input when they complain, so the child's stderr goes nowhere.
         child = await asyncio.create_subprocess_exec(
-            sys.executable, "-P", "-c", program, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, limit=1 << 20
+            sys.executable,
+            "-P",
+            "-c",
+            program,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=DEVNULL,
+            env=environment,
+            limit=1 << 20,
         )
         self._alive.add(child)
         return child

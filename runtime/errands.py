@@ -8,10 +8,9 @@ from uuid import uuid4
 
 from temporalio.client import Client, WorkflowFailureError
 from temporalio.common import Priority
-from temporalio.exceptions import ApplicationError
 
-from engross.runtime.temporal import PATIENCE, reachable
-from engross.schemas.errors import EngrossError, Unavailable
+from engross.runtime.temporal import PATIENCE, error_of, reachable
+from engross.schemas.errors import Unavailable
 from engross.schemas.steps import CONTRACTS_QUEUE
 
 PICK_UP_SECONDS = 30.0
@@ -39,8 +38,6 @@ async def run_errand(client: Client, workflow: str, argument: object, *, name: s
                 await run.terminate(rpc_timeout=PATIENCE)
             return await run.result()
         except WorkflowFailureError as failure:
-            if isinstance(cause := failure.cause, ApplicationError):
-                raise EngrossError.from_code(cause.type or "", cause.message) from None
-            raise Unavailable(
+            raise error_of(failure) or Unavailable(
                 "No worker did this in time, and only a worker holds the key. Run `engross worker`."
             ) from None

@@ -7,6 +7,7 @@ import structlog
 from temporalio.client import Client
 from temporalio.common import Priority, WorkflowIDConflictPolicy
 
+from engross.runtime.runs import current_run
 from engross.runtime.temporal import PATIENCE, reachable
 from engross.schemas.errors import shareable
 from engross.schemas.events import EVENTS_QUEUE, EventReference
@@ -26,7 +27,7 @@ async def start_delivery(client: Client, event: EventReference, *, at_once: bool
         await client.start_workflow(
             "DeliverEvent",
             event,
-            id=f"event/{event.school}/{event.event_id}",
+            id=_workflow_id(event),
             task_queue=EVENTS_QUEUE,
             id_conflict_policy=policy.TERMINATE_EXISTING if at_once else policy.USE_EXISTING,
             priority=Priority(fairness_key=event.school),
@@ -34,14 +35,37 @@ async def start_delivery(client: Client, event: EventReference, *, at_once: bool
         )
 
 
+async def resume_lost(client: Client, events: Events) -> int:
+    """Start again the deliveries whose workflow was terminated or lost, and count them."""
+    with reachable():
+        running = await client.count_workflows(
+            "WorkflowType = 'DeliverEvent' AND ExecutionStatus = 'Running'"
+        )
+    # A dead receiver leaves thousands waiting for days. While the counts agree, none needs a look.
+    if running.count >= await asyncio.to_thread(events.count, "sending"):
+        return 0
+    resumed, after = 0, ""
+    while page := await asyncio.to_thread(events.oldest, "sending", _PAGE, after):
+        for event in page:
+            if not await current_run(client, _workflow_id(event)):
+                await asyncio.to_thread(events.shift, event, "sending", "pending")
+                resumed += 1
+        after = page[-1].event_id
+    return resumed
+
+
+def _workflow_id(event: EventReference) -> str:
+    return f"event/{event.school}/{event.event_id}"
+
+
 async def dispatch(client: Client, events: Events) -> NoReturn:
     """Every worker does this. When two meet, the event may be sent twice, under its one id."""
     while True:
         try:
-            pending = await asyncio.to_thread(events.pending, _PAGE)
+            pending = await asyncio.to_thread(events.oldest, "pending", _PAGE)
             for event in pending:
                 await start_delivery(client, event)
-                await asyncio.to_thread(events.mark_taken_up, event)
+                await asyncio.to_thread(events.shift, event, "pending", "sending")
         except Exception as error:
             log.warning("events are waiting", error=str(shareable(error)))
             await asyncio.sleep(_PAUSE_AFTER_ERROR_SECONDS)

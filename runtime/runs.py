@@ -25,7 +25,7 @@ class Carrier(NamedTuple):
 
 async def is_running(client: Client, run: Run) -> bool:
     """Raises `Unavailable` when Temporal cannot say, which never means that the run is lost."""
-    current = await _running(client, run.workflow_id)
+    current = await current_run(client, run.workflow_id)
     return current is not None and current.raw_info.first_run_id == run.first_run_id
 
 
@@ -36,14 +36,14 @@ async def ensure_run(client: Client, job: Job, owner: Run | None, *, bulk: bool 
     usual_id = workflow_id(job.school, job.key)
     if await _start(client, job, usual_id, bulk):
         return Carrier(usual_id, is_new=True)
-    current = await _running(client, usual_id)
+    current = await current_run(client, usual_id)
     if current is None:
         return Carrier(usual_id, await _start(client, job, usual_id, bulk))
     is_former_owner = owner is not None and current.raw_info.first_run_id == owner.first_run_id
     if await current.memo_value("job_id", None) == job.job_id and not is_former_owner:
         return Carrier(usual_id, is_new=False)
     # The usual id is held by another request's run, or by one that is about to close.
-    spare_id = f"{usual_id}/{job.job_id}"
+    spare_id = workflow_id(job.school, job.job_id)
     return Carrier(spare_id, await _start(client, job, spare_id, bulk))
 
 
@@ -64,7 +64,7 @@ async def _start(client: Client, job: Job, name: str, bulk: bool) -> bool:
     return False
 
 
-async def _running(client: Client, name: str) -> WorkflowExecutionDescription | None:
+async def current_run(client: Client, name: str) -> WorkflowExecutionDescription | None:
     with reachable():
         try:
             current = await client.get_workflow_handle(name).describe(rpc_timeout=PATIENCE)

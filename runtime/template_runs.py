@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from temporalio.client import Client, WorkflowFailureError
 from temporalio.common import Priority, WorkflowIDConflictPolicy
-from temporalio.exceptions import ApplicationError, WorkflowAlreadyStartedError
+from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from engross.documents import content
-from engross.runtime.temporal import PATIENCE, reachable
-from engross.schemas.errors import Cancelled, EngrossError, Unavailable
+from engross.runtime.temporal import PATIENCE, error_of, reachable
+from engross.schemas.errors import Cancelled, Unavailable
 from engross.schemas.steps import CONTRACTS_QUEUE, PREVIEWS_QUEUE
 from engross.schemas.templates import Commit, Version, VersionId
 
@@ -37,9 +37,7 @@ async def commit(client: Client, request: Commit) -> Version:
             f"No worker took up the commit in {COMMIT_SECONDS} s. It waits for one: run `engross worker`."
         ) from None
     except WorkflowFailureError as failure:
-        if isinstance(cause := failure.cause, ApplicationError):
-            raise EngrossError.from_code(cause.type or "", cause.message) from None
-        raise Cancelled("The commit's workflow was stopped. Commit again.") from None
+        raise error_of(failure) or Cancelled("The commit's workflow was stopped. Commit again.") from None
     return version
 
 

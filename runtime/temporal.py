@@ -13,13 +13,13 @@ import structlog
 from temporalio.api.enums.v1 import IndexedValueType
 from temporalio.api.failure.v1 import Failure
 from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest, ListSearchAttributesRequest
-from temporalio.client import Client, TLSConfig
+from temporalio.client import Client, TLSConfig, WorkflowFailureError
 from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.converter import DefaultFailureConverter, PayloadCodec, PayloadConverter
 from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
 
-from engross.schemas.errors import InvalidSettings, Unavailable
+from engross.schemas.errors import EngrossError, InvalidSettings, Unavailable
 from engross.schemas.steps import SEARCH_ATTRIBUTES
 from engross.settings import Settings
 
@@ -77,6 +77,16 @@ def reachable() -> Iterator[None]:
             f"Temporal did not answer or refused ({error.status.name}: {error.message}). "
             "Check that it is running, and ENGROSS_TEMPORAL_ADDRESS and ENGROSS_TEMPORAL_NAMESPACE."
         ) from None
+
+
+def error_of(failure: WorkflowFailureError) -> EngrossError | None:
+    """What a workflow failed with. None if it was cancelled or terminated, or ran out of time."""
+    cause = failure.cause
+    return (
+        EngrossError.from_code(cause.type or "", cause.message)
+        if isinstance(cause, ApplicationError)
+        else None
+    )
 
 
 async def register_search_attributes(client: Client) -> bool:

@@ -23,6 +23,12 @@ def _key(text: str) -> str:
     return text
 
 
+def _unlike_an_id(key: str) -> str:
+    if re.fullmatch(r"job_[0-9a-f]{25}", key):
+        raise ValueError("must not be a job id, since commands take either; add a prefix")
+    return key
+
+
 Slug = Annotated[str, AfterValidator(_slug)]
 Key = Annotated[Line, AfterValidator(_key)]
 
@@ -36,7 +42,7 @@ class Caller(Request):
 
 class ContractRequest(Request):
     school: Slug = "default"
-    key: Key | None = None
+    key: Annotated[Key, AfterValidator(_unlike_an_id)] | None = None
     """Derived from the rest of the request when absent."""
     template: Key
     """A name, or `name@version`."""

@@ -15,11 +15,17 @@ def _web_address(text: str) -> str:
         raise ValueError("must be a URL such as https://example.org/hooks") from None
 
 
+def _without_pin(key: str) -> str:
+    if "pin-value" in key.lower():
+        raise ValueError("must not hold the PIN; name its variable in signing_password_env")
+    return key
+
+
 class SchoolSettings(Request):
     require_approval: bool = False
     """A version signs nothing until someone other than its author has approved it."""
 
-    signing_key: Line | None = None
+    signing_key: Annotated[Line, AfterValidator(_without_pin)] | None = None
     """A file on the workers, or a PKCS#11 URI. Without it the platform's key signs."""
     signing_certificate: Line | None = None
     signing_password_env: Line | None = None

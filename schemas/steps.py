@@ -1,6 +1,7 @@
 """What `IssueContract` and its activities pass to each other: ids and digests, never data."""
 
 from engross.schemas.base import Result
+from engross.schemas.digests import digest_of
 from engross.schemas.jobs import Job, JobError
 
 CONTRACTS_QUEUE = "contracts"
@@ -16,7 +17,9 @@ SEARCH_ATTRIBUTES = {
 
 
 def workflow_id(school: str, key: str) -> str:
-    return f"contract/{school}/{key}"
+    """Temporal's SQL stores hold 255 characters, so the longest keys are named by their digest."""
+    usual = f"contract/{school}/{key}"
+    return usual if len(usual) <= 255 else f"contract/{school}/{digest_of(key.encode())}"
 
 
 class Run(Result):

@@ -86,6 +86,7 @@ class Admission:
         except ContentLost:
             place = self._blobs.locate(request.school, request.data_ref)
             raise InvalidRequest(f"data_ref: no blob has this digest. Upload the data to {place}.") from None
+        self._blobs.adopt(request.school, request.data_ref)  # Refused or repeated, it must not stay for ever.
         values = data.parse(raw, f"blob {short(request.data_ref)}")
         return values, list(dict.fromkeys([data.serialize(values), raw]))
 

@@ -54,7 +54,7 @@ class Amendments:
             job.status = "queued"
             if version:
                 job.template_version = version.version
-            blobs.release(session, job.school, job.job_id, ["unsigned"])
+            blobs.end_uses(session, job.school, job.job_id, ["unsigned"])
             audit.append_for(session, job, "replayed", "template_version", actor=caller.actor)
             return self._jobs.record(session, job)
 
@@ -74,7 +74,7 @@ def stop(session: Session, job: JobRow, error: JobError, actor: str = audit.SERV
     job.status = "cancelled" if error.code == Cancelled.__name__ else "failed"
     job.error_code, job.error_message, job.finished_at = error.code, error.message, now()
     attempts.abandon_open(session, job)
-    blobs.release(session, job.school, job.job_id, ["candidate"])
+    blobs.end_uses(session, job.school, job.job_id, ["candidate"])
     if job.status == "failed":
         events.record_ending(session, job)
     audit.append_for(session, job, job.status, actor=actor, code=error.code)

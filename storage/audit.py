@@ -1,6 +1,6 @@
 """Appending to a school's audit chain, always inside the transaction of the change itself."""
 
-from sqlalchemy import insert
+from sqlalchemy import bindparam, insert
 from sqlmodel import Session, col, select
 
 from engross.evidence import chain
@@ -10,16 +10,25 @@ from engross.storage.tables import EntryRow, JobRow, LinkRow, SchoolRow
 SERVICE = "engross"
 """The actor of what no person asked for directly."""
 
+_LOCK = select(SchoolRow.slug).filter_by(slug=bindparam("school")).with_for_update(key_share=True)
+_HEAD = (
+    select(LinkRow.sequence, LinkRow.link)
+    .filter_by(school=bindparam("school"))
+    .order_by(col(LinkRow.sequence).desc())
+    .limit(1)
+)
+_ADD_LINK, _ADD_ENTRY = insert(LinkRow), insert(EntryRow)
+
 
 def lock_school(session: Session, school: str) -> None:
     """Take the school's turn to append. Lock a job's row before this, never after."""
-    session.exec(select(SchoolRow.slug).where(SchoolRow.slug == school).with_for_update(key_share=True)).one()
+    session.connection().execute(_LOCK, {"school": school}).one()
 
 
 def head(session: Session, school: str) -> tuple[int, str]:
     """The chain's length and last link."""
-    links = select(LinkRow.sequence, LinkRow.link).where(LinkRow.school == school)
-    return session.exec(links.order_by(col(LinkRow.sequence).desc()).limit(1)).first() or (0, chain.GENESIS)
+    last = session.connection().execute(_HEAD, {"school": school}).first()
+    return (last.sequence, last.link) if last else (0, chain.GENESIS)
 
 
 def append(session: Session, school: str, event: str, actor: str, **details: object) -> int:
@@ -33,8 +42,8 @@ def append(session: Session, school: str, event: str, actor: str, **details: obj
     seal = chain.seal(salt, body)
     place = {"school": school, "sequence": length + 1}
     execute = session.connection().execute
-    execute(insert(LinkRow), {**place, "seal": seal, "link": chain.link(previous, seal)})
-    execute(insert(EntryRow), {**place, "job_id": details.get("job_id"), "salt": salt, "body": body})
+    execute(_ADD_LINK, {**place, "seal": seal, "link": chain.link(previous, seal)})
+    execute(_ADD_ENTRY, {**place, "job_id": details.get("job_id"), "salt": salt, "body": body})
     return length + 1
 
 

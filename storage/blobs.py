@@ -8,14 +8,15 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Literal
 
-from sqlalchemy import ColumnElement, delete, update
+from sqlalchemy import ColumnElement, Update, bindparam, delete, or_, update
 from sqlmodel import Session, col, select
+from sqlmodel.sql.expression import SelectOfScalar
 
 from engross.schemas.base import now
 from engross.schemas.digests import digest_of, short
 from engross.schemas.errors import ContentLost, Unavailable
 from engross.storage.buckets import Bucket
-from engross.storage.database import Database, add_if_absent, insert
+from engross.storage.database import Database, add_if_absent
 from engross.storage.tables import BlobRow, BlobUseRow
 
 Role = Literal["input", "unsigned", "candidate", "signed", "preview", "bundle"]
@@ -24,6 +25,19 @@ GRACE = timedelta(days=1)
 """How long an unused blob stays, which is how long a caller has to use a data reference."""
 _DELETION_LEASE = timedelta(minutes=10)
 """Far longer than a delete can take. After it, the deleter counts as dead and another finishes."""
+
+_CHANGE = update(BlobRow).filter_by(school=bindparam("of_school"), digest=bindparam("named"))
+_UNMARKED = _CHANGE.filter_by(deleting_since=None)
+# If another holder has let the blob go since it was announced, an erasure may have deleted the upload.
+_AS_ANNOUNCED = _UNMARKED.where(
+    or_(col(BlobRow.released_by).is_(None), col(BlobRow.released_by) == bindparam("holder"))
+)
+_END_USES = (
+    delete(BlobUseRow)
+    .filter_by(holder=bindparam("holder"), school=bindparam("school"))
+    .where(col(BlobUseRow.role).in_(bindparam("roles")))
+    .returning(col(BlobUseRow.digest))
+)
 
 
 class Blobs:
@@ -34,10 +48,14 @@ class Blobs:
     def put(self, school: str, content: bytes) -> str:
         """Store a blob that nothing uses yet, and return its digest."""
         digest = digest_of(content)
-        with self._database.write() as session:
-            announce(session, school, digest)
+        self.adopt(school, digest)
         self.upload(school, digest, content)
         return digest
+
+    def adopt(self, school: str, digest: str) -> None:
+        """Make a blob known, so that it is swept unless something comes to use it."""
+        with self._database.write() as session:
+            announce(session, school, digest)
 
     def discard(self, school: str, digest: str, holder: str, role: Role) -> None:
         """End one use, and delete the blob at once unless it has another."""
@@ -74,12 +92,15 @@ class Blobs:
             names = session.exec(loose.limit(limit)).all()
         return sum(self.delete_if_unused(school, digest, grace) for school, digest in names)
 
+    def lacks_all_released(self, holder: str) -> bool:
+        """Whether `holder` has released blobs of which this store holds none, as the wrong store would."""
+        with self._database.read() as session:
+            rows = session.exec(_released_by(holder)).all()
+        return bool(rows) and all(self.bucket.get(_name(row.school, row.digest)) is None for row in rows)
+
     def purge(self, holder: str, *, upload_may_land: bool) -> bool:
         """Delete now what `holder` has released and nothing else uses. False while another is deleting."""
-        # The bound lets the index find loose blobs, and allows for a releaser whose clock is ahead.
-        released = (
-            select(BlobRow).filter_by(released_by=holder).where(col(BlobRow.loose_since) <= now() + GRACE)
-        )
+        released = _released_by(holder)
         with self._database.read() as session:
             found = session.exec(released).all()
         for row in found:
@@ -121,30 +142,20 @@ class Blobs:
 
 def announce(session: Session, school: str, digest: str) -> None:
     """Record a blob that is about to be uploaded."""
-    statement = insert(session, BlobRow).values(school=school, digest=digest, loose_since=now())
-    statement = statement.on_conflict_do_update(
-        index_elements=["school", "digest"],
-        set_={"loose_since": now(), "released_by": None},
-        where=col(BlobRow.deleting_since).is_(None),
-    )
-    if not session.connection().execute(statement.returning(col(BlobRow.digest))).first():
-        raise _being_deleted(digest)
+    if not add_if_absent(session, BlobRow(school=school, digest=digest, loose_since=now())):
+        _claim(session, _UNMARKED, school, digest, loose_since=now())
 
 
 def use(session: Session, school: str, digest: str, holder: str, role: Role) -> None:
     """Keep an announced blob for as long as `holder` needs it."""
-    keep = update(BlobRow).where(*_row(school, digest), col(BlobRow.deleting_since).is_(None))
-    if not session.connection().execute(keep.values(loose_since=None, released_by=None)).rowcount:
-        raise _being_deleted(digest)
+    _claim(session, _AS_ANNOUNCED, school, digest, loose_since=None, holder=holder)
     add_if_absent(session, BlobUseRow(holder=holder, school=school, role=role, digest=digest))
 
 
-def release(session: Session, school: str, holder: str, roles: Sequence[Role]) -> list[str]:
+def end_uses(session: Session, school: str, holder: str, roles: Sequence[Role]) -> list[str]:
     """End a holder's uses, and return the digests that may now be unused."""
-    uses = delete(BlobUseRow).where(
-        col(BlobUseRow.holder) == holder, col(BlobUseRow.school) == school, col(BlobUseRow.role).in_(roles)
-    )
-    digests = sorted(set(session.connection().scalars(uses.returning(col(BlobUseRow.digest)))))
+    uses = {"holder": holder, "school": school, "roles": roles}
+    digests = sorted(set(session.connection().scalars(_END_USES, uses)))
     for digest in digests:
         _loosen(session, school, digest, holder)
     return digests
@@ -155,9 +166,20 @@ def is_kept(session: Session, school: str, digest: str, holder: str, role: Role)
     return session.get(BlobUseRow, (holder, school, role, digest)) is not None
 
 
+def _released_by(holder: str) -> SelectOfScalar[BlobRow]:
+    # The bound lets the index find loose blobs, and allows for a releaser whose clock is ahead.
+    return select(BlobRow).filter_by(released_by=holder).where(col(BlobRow.loose_since) <= now() + GRACE)
+
+
+def _claim(session: Session, statement: Update, school: str, digest: str, **values: object) -> None:
+    changes = {"of_school": school, "named": digest, "released_by": None, **values}
+    if not session.connection().execute(statement, changes).rowcount:
+        raise Unavailable(f"An unused copy of blob {short(digest)} is being deleted. Try again in a moment.")
+
+
 def _loosen(session: Session, school: str, digest: str, holder: str) -> None:
-    loosen = update(BlobRow).where(*_row(school, digest)).values(loose_since=now(), released_by=holder)
-    session.connection().execute(loosen)
+    changes = {"of_school": school, "named": digest, "loose_since": now(), "released_by": holder}
+    session.connection().execute(_CHANGE, changes)
 
 
 def _name(school: str, digest: str) -> str:
@@ -168,7 +190,3 @@ def _name(school: str, digest: str) -> str:
 
 def _row(school: str, digest: str) -> tuple[ColumnElement[bool], ...]:
     return col(BlobRow.school) == school, col(BlobRow.digest) == digest
-
-
-def _being_deleted(digest: str) -> Unavailable:
-    return Unavailable(f"An unused copy of blob {short(digest)} is being deleted. Try again in a moment.")

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import urlsplit
@@ -25,13 +26,14 @@ class Bucket(Protocol):
 
 
 def open_bucket(url: str) -> Bucket:
-    parts = urlsplit(url)
-    if parts.scheme in ("http", "https"):
-        from engross.storage.s3 import S3Bucket
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https"):
+            from engross.storage.s3 import S3Bucket
 
-        return S3Bucket(parts)
-    if parts.scheme in ("file", ""):
-        return FolderBucket(Path(url2pathname(parts.path) if parts.scheme else url))
+            return S3Bucket(parts)
+        if parts.scheme in ("file", ""):
+            return FolderBucket(Path(url2pathname(parts.path) if parts.scheme else url))
     raise InvalidSettings("ENGROSS_BLOB_URL must be a folder, or https://KEY:SECRET@HOST/BUCKET.")
 
 

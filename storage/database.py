@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
@@ -15,10 +15,12 @@ from sqlmodel import Session, SQLModel
 from engross.schemas.errors import InvalidSettings, Unavailable
 from engross.storage import migrations
 
-INSERTS: dict[str, Callable[[type[SQLModel]], sqlite.Insert | postgresql.Insert]] = {
-    "sqlite": sqlite.insert,
-    "postgresql": postgresql.insert,
-}
+# A client that freezes in mid-transaction would otherwise hold its school's turn, and in time every connection.
+_TIME_LIMITS = text(
+    "SELECT set_config('idle_in_transaction_session_timeout', '20s', true), "
+    "set_config('lock_timeout', '25s', true)"
+)
+_INSUFFICIENT_PRIVILEGE = "42501"
 
 
 class Database:
@@ -49,6 +51,8 @@ class Database:
             if self.is_sqlite:
                 # SQLite has no row locks, and by default takes its write lock only at the first write.
                 session.connection().exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                session.connection().execute(_TIME_LIMITS)
             yield session
 
     def check(self) -> None:
@@ -62,7 +66,14 @@ class Database:
     def _reachable(self) -> Iterator[None]:
         try:
             yield
-        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+        except exc.ProgrammingError as error:
+            if getattr(error.orig, "sqlstate", None) != _INSUFFICIENT_PRIVILEGE:
+                raise
+            raise InvalidSettings(
+                "The role in ENGROSS_DATABASE_URL may not create or use engross's tables. "
+                "Make it the database's owner."
+            ) from None
+        except (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError) as error:
             reason = str(getattr(error, "orig", "no free connection")).partition("\n")[0]
             place = self.url.set(query={})
             raise Unavailable(
@@ -80,13 +91,9 @@ class Database:
                     session.connection().exec_driver_sql("PRAGMA journal_mode=WAL")
             with self.write() as session:
                 if not self.is_sqlite:
+                    session.connection().execute(text("SET LOCAL lock_timeout = 0"))
                     session.connection().execute(text("SELECT pg_advisory_xact_lock(hashtext('engross'))"))
                 migrations.apply(session.connection())
-
-
-def insert(session: Session, table: type[SQLModel]) -> sqlite.Insert | postgresql.Insert:
-    """An INSERT that can take an ON CONFLICT clause."""
-    return INSERTS[session.get_bind().dialect.name](table)
 
 
 def add_if_absent(session: Session, row: SQLModel) -> bool:
@@ -97,7 +104,8 @@ def add_if_absent(session: Session, row: SQLModel) -> bool:
 
 @cache
 def _insert_if_absent(dialect: str, table: type[SQLModel]) -> Insert:
-    return INSERTS[dialect](table).on_conflict_do_nothing().execution_options(preserve_rowcount=True)
+    insert = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+    return insert.on_conflict_do_nothing().execution_options(preserve_rowcount=True)
 
 
 def _parse(given: str | URL) -> URL:
@@ -105,6 +113,8 @@ def _parse(given: str | URL) -> URL:
         url = make_url(given)
     except (exc.ArgumentError, ValueError):
         url = URL.create("unknown")
+    if "@" in (url.host or ""):
+        raise InvalidSettings("In ENGROSS_DATABASE_URL, write an @ in the password as %40.")
     if url.get_backend_name() in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg")
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
@@ -131,6 +141,7 @@ def _postgresql_engine(url: URL) -> Engine:
     return create_engine(
         url.set(query={**patience, **url.query}),
         hide_parameters=True,
+        isolation_level="READ COMMITTED",  # What is read after a lock must be what its last holder wrote.
         pool_pre_ping=True,
         pool_size=10,
         max_overflow=5,

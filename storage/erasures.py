@@ -44,7 +44,7 @@ class Erasures:
             family = [*predecessors(session, named), named]
             erasures = [_schedule(session, job) for job in family]
             for job in family:  # Blobs are locked before the school, as everywhere.
-                blobs.release(session, job.school, job.job_id, get_args(Role))
+                blobs.end_uses(session, job.school, job.job_id, get_args(Role))
             if is_held(session, caller.school):
                 raise NotAllowed(
                     f"School {caller.school} is under a legal hold, so nothing was erased. "

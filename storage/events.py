@@ -4,7 +4,7 @@ import json
 from base64 import b64encode
 from typing import NamedTuple
 
-from sqlalchemy import update
+from sqlalchemy import func, update
 from sqlmodel import Session, col, select
 
 from engross.schemas.base import new_id, now
@@ -47,21 +47,25 @@ class Events:
             rows = session.exec(query.order_by(col(EventRow.event_id).desc()).limit(limit))
             return [Event.model_validate(row) for row in rows]
 
-    def pending(self, limit: int) -> list[EventReference]:
-        """Events of any school that no workflow has taken up, oldest first."""
-        query = select(EventRow).where(EventRow.status == "pending").order_by(EventRow.event_id)
+    def oldest(self, status: Delivery, limit: int, after: str = "") -> list[EventReference]:
+        """Across schools."""
+        query = select(EventRow).where(EventRow.status == status, EventRow.event_id > after)
         with self._database.read() as session:
-            return [EventReference.model_validate(row) for row in session.exec(query.limit(limit))]
+            rows = session.exec(query.order_by(EventRow.event_id).limit(limit))
+            return [EventReference.model_validate(row) for row in rows]
 
     def body(self, event: EventReference) -> bytes:
         with self._database.read() as session:
             return _find(session, event).body
 
-    def mark_taken_up(self, event: EventReference) -> None:
-        """Its workflow may have been quicker, and then the status stays."""
-        waiting = update(EventRow).filter_by(event_id=event.event_id, status="pending")
+    def count(self, status: Delivery) -> int:
+        with self._database.read() as session:
+            return session.exec(select(func.count()).where(EventRow.status == status)).one()
+
+    def shift(self, event: EventReference, old: Delivery, new: Delivery) -> None:
+        """The event's workflow may have been quicker, and then its status stays."""
         with self._database.write() as session:
-            session.exec(waiting.values(status="sending"))
+            session.exec(update(EventRow).filter_by(event_id=event.event_id, status=old).values(status=new))
 
     def mark(self, event: EventReference, status: Delivery, error: str | None = None) -> Event:
         """Without `error` the last one is kept, until the event is delivered."""

@@ -91,7 +91,7 @@ class Previews:
         its_row = col(PreviewRow.school) == ids.school, col(PreviewRow.version) == ids.version
         with self._database.write() as session:
             session.exec(delete(PreviewRow).where(*its_row))
-            blobs.release(session, ids.school, ids.version, ["preview"])
+            blobs.end_uses(session, ids.school, ids.version, ["preview"])
 
 
 def _standing(session: Session, ids: VersionId) -> tuple[str, PreviewRow | None, bool]:

@@ -21,6 +21,7 @@ from engross.storage.blobs import Blobs, Role
 from engross.storage.database import Database, add_if_absent
 from engross.storage.jobs import Jobs
 from engross.storage.tables import IdentityRow, JobRow
+from engross.storage.versions import require_approval
 
 _PROVED_BY_RELEASE = (
     "template",
@@ -94,11 +95,13 @@ class Progress:
         """The contract exists once this commits, and nothing can fail or cancel it afterwards."""
         with self._database.write() as session:
             job = _owned(session, candidate.ticket)
+            # The school may have begun to require approval since the job was admitted.
+            require_approval(session, job.school, job.template, job.template_version)
             attempts.finish(session, attempt, attempts.OK)
             attempts.abandon_open(session, job)
             job.status, job.finished_at = "signed", now()
             job.signed_digest, job.signing_identity = candidate.signed_digest, candidate.signing_identity
-            blobs.release(session, job.school, job.job_id, ["candidate"])
+            blobs.end_uses(session, job.school, job.job_id, ["candidate"])
             blobs.use(session, job.school, candidate.signed_digest, job.job_id, "signed")
             events.record_ending(session, job)
             amendments.supersede(session, job)

@@ -80,7 +80,7 @@ def _periods(school: School) -> Iterator[tuple[Role, int]]:
 def _end_use(session: Session, school: str, holder: str, role: Role, days: int) -> list[str]:
     """The job may have been replayed, or the school's rules changed, since the use was found overdue."""
     job = jobs.by_id(session, school, holder, lock=True)
-    digests = blobs.release(session, school, holder, [role])
+    digests = blobs.end_uses(session, school, holder, [role])
     if not digests or is_held(session, school) or (job and job.status in UNFINISHED):
         raise _Spared
     if getattr(settings_of(session, school), _PERIODS[role]) != days:

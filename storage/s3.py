@@ -10,12 +10,18 @@ import urllib3
 from minio import Minio, S3Error
 from minio.credentials import providers
 from minio.error import MinioException
+from minio.helpers import MIN_PART_SIZE
 
 from engross.schemas.errors import InvalidSettings, Unavailable
 
 
 class S3Bucket:
     def __init__(self, url: SplitResult) -> None:
+        if "@" in url.path + url.query + url.fragment:
+            raise InvalidSettings(
+                "In ENGROSS_BLOB_URL, write / ? and # in the secret as %2F %3F and %23, "
+                "or give it in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+            )
         self._bucket, _, folder = url.path.strip("/").partition("/")
         if not self._bucket:
             raise InvalidSettings(
@@ -65,7 +71,11 @@ class S3Bucket:
         return f"{self._url}/{self._prefix}{name}"
 
     def _upload(self, name: str, content: bytes) -> None:
-        self._client.put_object(self._bucket, self._prefix + name, io.BytesIO(content), len(content))
+        # In one part: the parts of an upload that is cut short show in no listing, so nothing would delete them.
+        whole = max(len(content), MIN_PART_SIZE)
+        self._client.put_object(
+            self._bucket, self._prefix + name, io.BytesIO(content), len(content), part_size=whole
+        )
 
     @contextmanager
     def _reachable(self) -> Iterator[None]:

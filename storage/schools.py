@@ -3,6 +3,7 @@
 import hmac
 import secrets
 from collections.abc import Mapping
+from urllib.parse import urlsplit
 
 from sqlalchemy import bindparam
 from sqlmodel import Session, select
@@ -87,6 +88,8 @@ def _change(session: Session, caller: Caller, changes: Mapping[str, object]) -> 
         changed = {
             name: settings.get(name) for name in changes if settings.get(name) != row.settings.get(name)
         }
+        if url := changed.get("webhook_url"):  # The rest may be a token, and nothing leaves the chain.
+            changed["webhook_url"] = urlsplit(url).hostname
         row.settings = settings
         audit.append(session, caller.school, "school.changed", caller.actor, **changed)
     return School.model_validate(row)

@@ -21,6 +21,9 @@ from engross.schemas.errors import InvalidSigningKey, Unavailable
 # A module's login state is shared by the whole process, and not every module is safe in threads.
 _MODULE_LOCK = threading.Lock()
 
+_refusals: dict[tuple[str | None, ...], str] = {}
+"""A token locks after a few wrong PINs, so one that it has refused is never tried again."""
+
 _PIN_FAULTS = (
     pkcs11.PinIncorrect,
     pkcs11.PinInvalid,
@@ -104,6 +107,9 @@ class _TokenKey:
                 f"{self._module} cannot be loaded as a PKCS#11 module. Check it."
             ) from None
         label, serial = self._path.get("token"), self._path.get("serial")
+        login = self._module, label, serial, self._pin
+        if login in _refusals:
+            raise InvalidSigningKey(_refusals[login])
         try:
             token = module.get_token(
                 token_label=label and unquote(label),
@@ -116,9 +122,11 @@ class _TokenKey:
         except pkcs11.MultipleTokensReturned:
             raise InvalidSigningKey(f"{self.source} fits several tokens. Add token= or serial=.") from None
         except _PIN_FAULTS as error:
-            raise InvalidSigningKey(
-                f"{self.source}: the token refused the PIN ({type(error).__name__}). Check the password."
-            ) from None
+            _refusals[login] = (
+                f"{self.source}: the token refused the PIN ({type(error).__name__}). "
+                "Check the password, and start the worker again."
+            )
+            raise InvalidSigningKey(_refusals[login]) from None
 
     def _find_key(self) -> Any:
         wanted: dict[Attribute, object] = {Attribute.CLASS: ObjectClass.PRIVATE_KEY}

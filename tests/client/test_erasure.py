@@ -199,3 +199,15 @@ async def test_no_file_of_a_running_embedded_stack_keeps_a_trace(tmp_path):
         other = await engross.contracts.submit(template, sample(), key="other")
         assert (await engross.contracts.wait(other.job_id)).status == "signed"
     assert files_holding(home, *secrets) == []
+
+
+async def test_erasing_with_the_wrong_blob_store_says_so_and_leaves_the_rest_to_the_workers(
+    working, tmp_path
+):
+    await working.issue("k")
+    working.environment["ENGROSS_BLOB_URL"] = str(tmp_path / "elsewhere")
+    outcome = await working.cli("erase", "k", "--yes")
+    assert (outcome.code, "ENGROSS_BLOB_URL" in outcome.err) == (4, True)
+
+    assert (await working.sweep())["finish_erasures"] == 1
+    assert working.blobs() == {}

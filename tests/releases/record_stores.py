@@ -28,7 +28,7 @@ def small_agreement():
         name: file for name, file in files.items() if not name.endswith(".ttf") or "NotoSans-Regular" in name
     }
     return kept | {
-        content.BUILTIN_FONT_ORDER: json.dumps(dict.fromkeys(order, ["NotoSans-Regular.ttf"])).encode()
+        content.BUILTIN_FONT_ORDER: json.dumps({style: ["NotoSans-Regular.ttf"] for style in order}).encode()
     }
 
 

@@ -68,3 +68,8 @@ async def test_cancelling_a_call_kills_its_child(children):
         await asyncio.wait_for(children.run(time.sleep, 60), 0.1)
 
     assert await is_gone(pid)
+
+
+async def test_a_child_inherits_no_secret(children, monkeypatch):
+    monkeypatch.setenv("ENGROSS_SIGNING_PASSWORD", "secret")
+    assert (await children.run(os.getenv, "ENGROSS_SIGNING_PASSWORD")).value is None

@@ -2,13 +2,16 @@ import asyncio
 import random
 import shutil
 from contextlib import suppress
+from datetime import timedelta
 
 import pytest
 
 from engross.schemas.base import now
-from engross.schemas.errors import Cancelled, InvalidRequest, KeyConflict, NotAllowed, NotFound
+from engross.schemas.digests import digest_of
+from engross.schemas.errors import Cancelled, InvalidRequest, KeyConflict, NotAllowed, NotFound, Unavailable
 from engross.schemas.jobs import JobError
-from engross.schemas.steps import Ending, Run
+from engross.schemas.requests import ContractRequest
+from engross.schemas.steps import Ending, Run, workflow_id
 from support.site import AGREEMENT, SCHOOL, sample
 
 
@@ -95,3 +98,54 @@ async def test_no_order_of_claims_failures_replays_and_corrections_releases_a_ke
 
     assert site.entries("contract.signed")
     assert site.entries("contract.replayed")
+
+
+async def test_a_job_that_is_queued_when_approval_becomes_required_waits_for_it(site):
+    job = await site.contracts.admit("agreement", sample(), key="k")
+    await site.engross.schools.set(require_approval=True)
+    async with site.worker():
+        assert (await site.contracts.wait("k")).error.code == "NotAllowed"
+        await site.engross.acting(SCHOOL, "ravi").templates.approve(f"agreement@{job.template_version}")
+        await site.engross.operations.replay(["k"])
+        assert (await site.contracts.wait("k")).status == "signed"
+
+
+@pytest.mark.sqlite_only
+async def test_no_key_can_pass_for_a_job_id_and_the_longest_fits_a_workflow_id(site):
+    job = await site.contracts.admit("agreement", sample(), key="k")
+    with pytest.raises(InvalidRequest, match="must not be a job id"):
+        await site.contracts.admit("agreement", sample(), key=job.job_id)
+
+    ids = {workflow_id("s" * 63, "k" * 199 + last) for last in "ab"}
+    assert [len(each) <= 255 for each in ids] == [True, True]
+
+
+async def test_a_referenced_blob_whose_request_is_refused_is_swept(site):
+    raw = b'{"student": "Private"}'
+    name = site.stores.blobs.locate(SCHOOL, digest_of(raw)).partition(f"/{SCHOOL}/")[2]
+    site.stores.blobs.bucket.put(f"{SCHOOL}/{name}", raw)
+    with pytest.raises(InvalidRequest, match="guardian"):
+        site.stores.admission.admit(
+            ContractRequest(school=SCHOOL, template="agreement", data_ref=digest_of(raw)), "a"
+        )
+
+    assert site.stores.blobs.sweep(grace=timedelta()) == 1
+    assert site.blobs() == {}
+
+
+async def test_an_erasure_between_upload_and_binding_cannot_leave_a_job_without_its_data(site, monkeypatch):
+    twin, store = await site.contracts.admit("agreement", sample(), key="twin"), site.stores.blobs
+    real = store.put
+
+    def put_then_erase_the_twin(school, content):
+        digest = real(school, content)
+        site.stores.erasures.record(site.engross.context.caller, "twin")
+        store.purge(twin.job_id, upload_may_land=True)
+        return digest
+
+    with monkeypatch.context() as patched:
+        patched.setattr(store, "put", put_then_erase_the_twin)
+        with pytest.raises(Unavailable):
+            await site.contracts.admit("agreement", sample(), key="k")
+
+    assert store.get(SCHOOL, (await site.contracts.admit("agreement", sample(), key="k")).input_digest)

@@ -1,14 +1,17 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import psycopg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 from sqlmodel import SQLModel
 
-from engross.schemas.errors import InvalidSettings
+from engross.schemas.errors import InvalidSettings, Unavailable
+from engross.schemas.requests import Caller
 from engross.settings import Settings
+from engross.storage import audit, database
 from engross.storage.stores import Stores
 
 
@@ -37,3 +40,49 @@ def test_a_database_from_a_newer_release_is_refused(store_settings):
 
     with pytest.raises(InvalidSettings, match="newer release"):
         Stores(Settings(**store_settings))
+
+
+@pytest.mark.postgresql_only
+def test_a_client_that_freezes_in_a_transaction_loses_its_turn(store_settings, monkeypatch):
+    monkeypatch.setattr(database, "_TIME_LIMITS", text(database._TIME_LIMITS.text.replace("'20s'", "'1s'")))
+    caller = Caller(school="northfield", actor="asha")
+
+    def freeze_until_another_has_written(stores):
+        with stores.database.write() as session:
+            audit.append(session, caller.school, "frozen", caller.actor)
+            with ThreadPoolExecutor() as threads:
+                threads.submit(stores.schools.change, caller, {"legal_hold": True}).result()
+
+    with closing(Stores(Settings(**store_settings))) as stores:
+        stores.schools.create(caller, {})
+        with pytest.raises(Unavailable):
+            freeze_until_another_has_written(stores)
+        assert stores.schools.get(caller.school).settings.legal_hold
+        assert stores.chains.head(caller.school).length == 2
+
+
+@pytest.mark.postgresql_only
+def test_a_role_that_cannot_create_tables_is_told_so(store_settings):
+    with psycopg.connect(store_settings["database_url"], autocommit=True) as connection:
+        connection.execute("CREATE ROLE guest LOGIN")
+    url = store_settings["database_url"].replace("//engross@", "//guest@")
+
+    with pytest.raises(InvalidSettings, match="owner"):
+        Stores(Settings(**store_settings | {"database_url": url}))
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"database_url": "postgresql://engross:p@SECRET@127.0.0.1/engross"},
+        {"database_url": "mysql://engross:SECRET@127.0.0.1/engross"},
+        {"blob_url": "http://key:SECRET/SECRET@127.0.0.1/bucket"},
+        {"blob_url": "http://key:/SECRET@127.0.0.1/bucket"},
+        {"blob_url": "http://key:SECRET@127.0.0.1:port/bucket"},
+        {"blob_url": "s3://key:SECRET@bucket"},
+    ],
+)
+def test_a_malformed_url_is_refused_without_showing_its_secret(setting, tmp_path):
+    with pytest.raises(InvalidSettings, match="ENGROSS_") as raised:
+        Stores(Settings(home=tmp_path, **setting))
+    assert "SECRET@" not in str(raised.value).replace("KEY:SECRET@HOST", "")

@@ -15,6 +15,7 @@ from temporalio.service import RPCError
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import KeyConflict, LayoutFault, Unavailable
 from engross.workflows import contracts as steps
+from support.outages import lose_reply_to_first_signed_upload
 from support.site import SCHOOL, eventually, sample
 from support.stand_ins import HookedRenderer, HookedSigner
 
@@ -147,16 +148,7 @@ async def test_a_sign_attempt_that_finishes_after_its_retry_stores_nothing(site,
 
 
 async def test_a_signed_pdf_whose_upload_is_not_acknowledged_is_never_served_and_is_swept(site, monkeypatch):
-    bucket, lost = type(site.stores.blobs.bucket), []
-    real = bucket.put
-
-    def put_and_drop_the_reply(self, name, content):
-        real(self, name, content)
-        if b"/ByteRange" in content and not lost:
-            lost.append(content)
-            raise Unavailable("The reply was lost.")
-
-    monkeypatch.setattr(bucket, "put", put_and_drop_the_reply)
+    lost = lose_reply_to_first_signed_upload(site, monkeypatch)
     async with site.worker():
         job = await site.issue("fees-0042")
 

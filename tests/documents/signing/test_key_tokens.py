@@ -1,5 +1,6 @@
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pkcs11
 import pytest
@@ -117,3 +118,15 @@ def test_a_mistaken_uri_is_refused_without_showing_the_pin(token, uri, reason):
         open_signer(uri(token))
     assert "999111" not in str(refusal.value)
     assert PIN not in str(refusal.value)
+
+
+def test_a_pin_that_was_refused_is_not_tried_again(token, monkeypatch):
+    with pytest.raises(InvalidSigningKey, match="refused the PIN"):
+        open_signer(token.uri("object=rsa"), "777000")
+    with monkeypatch.context() as patched:
+        patched.setattr(
+            pkcs11, "lib", lambda _: Mock(get_token=lambda **_: pytest.fail("It was tried again."))
+        )
+        with pytest.raises(InvalidSigningKey, match="refused the PIN"):
+            open_signer(token.uri("object=ec"), "777000")
+    assert open_signer(token.uri("object=rsa"), PIN).certificates[0] == token.rsa.der
