@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sys
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING, Literal
 
@@ -44,10 +45,14 @@ async def dev(*, port: int | None = None, shell: Shell) -> None:
             "temporal_address": services.connection.address,
             "temporal_ui": services.connection.ui_url,
         }
-        shell.show(places, text.fields(places))
         way_in = "the key above, which lasts until Ctrl-C" if key else "a key from `engross key create`"
-        shell.note(f"\nOpen {places['url']} and sign in with {way_in}.\nThe API is at {places['url']}/docs")
-        await _serve_on(listener, shell)
+
+        def announce() -> None:
+            url = places["url"]
+            shell.show(places, text.fields(places))
+            shell.note(f"\nOpen {url} and sign in with {way_in}.\nThe API is at {url}/docs")
+
+        await _serve_on(listener, shell, announce)
 
 
 @commands.command
@@ -68,8 +73,8 @@ async def serve(*, port: int = _USUAL_PORT, host: str = _LOOPBACK, shell: Shell)
         await asyncio.to_thread(services.stores)
         if services.settings.temporal_address is None:
             await services.connection.client()  # The embedded stack. A cluster may be down for now.
-        shell.show({"url": url_of(listener)}, f"Serving {url_of(listener)}")
-        await _serve_on(listener, shell)
+        url = url_of(listener)
+        await _serve_on(listener, shell, lambda: shell.show({"url": url}, f"Serving {url}"))
 
 
 @commands.command
@@ -85,8 +90,10 @@ async def worker(*, queue: Literal["contracts", "previews"] | None = None, shell
     os.execv(sys.executable, [sys.executable, "-P", "-m", "engross.worker", *options])
 
 
-async def _serve_on(listener: "socket", shell: Shell) -> None:
+async def _serve_on(listener: "socket", shell: Shell, announce: Callable[[], None]) -> None:
     from engross.web.app import create_app
     from engross.web.server import serve_until_signalled
 
-    await serve_until_signalled(create_app(shell.engross), listener)
+    # A Ctrl-C from the slow imports takes effect at this await, and not halfway through uvicorn's start.
+    app = await asyncio.to_thread(create_app, shell.engross)
+    await serve_until_signalled(app, listener, announce)

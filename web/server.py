@@ -3,6 +3,7 @@
 import asyncio
 import signal
 import socket
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import uvicorn
@@ -47,12 +48,13 @@ def server_for(app: FastAPI) -> uvicorn.Server:
     )
 
 
-async def serve_until_signalled(app: FastAPI, listener: socket.socket) -> None:
-    """On SIGTERM or Ctrl-C, answer the requests in hand and return."""
+async def serve_until_signalled(app: FastAPI, listener: socket.socket, announce: Callable[[], None]) -> None:
+    """On SIGTERM or Ctrl-C, answer the requests in hand and return. That holds from `announce` on."""
     # More than the heavy requests that can be in hand, so that they never hold every thread.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
     server = server_for(app)
     # uvicorn raises the signal again once it has stopped, which would turn an orderly end into a failure.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
+    announce()
     await server.serve([listener])
