@@ -156,18 +156,22 @@ class Night:
             await asyncio.to_thread(server.start)
 
     async def _exhaust_memory(self):
-        """Leave the rendering processes no room to grow, and send long contracts until one fails."""
+        """Leave the rendering processes no room to grow, and send long contracts until a render runs out."""
+
+        def children():
+            return [child for each in self.workers for child in psutil.Process(each.pid).children()]
 
         async def has_run_out():
-            capped = [child for each in self.workers for child in psutil.Process(each.pid).children()]
-            for child in capped:
+            await self.site.contracts.wait(await self.submit())  # So that there is a process to cap.
+            for child in children():
                 with suppress(psutil.NoSuchProcess):
                     child.rlimit(resource.RLIMIT_AS, (child.memory_info().vms,) * 2)
             job = await self.site.contracts.wait(await self.submit(courses=courses(5000)))
-            for child in capped:
+            for child in children():  # One that has drawn a long contract has room to spare.
                 with suppress(psutil.NoSuchProcess):
                     child.kill()
-            return job.error
+            # A library that aborts instead of raising MemoryError makes it an InternalError, and a retry.
+            return {attempt.outcome for attempt in job.attempts} & {"LimitExceeded", "InternalError"}
 
         await eventually(has_run_out, PATIENCE)
 
