@@ -74,7 +74,9 @@ class Settings(BaseSettings):
 
     def private_home(self) -> Path:
         """The home folder, made readable by its owner only."""
-        self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not self.home.exists():
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (self.home / ".gitignore").write_text("*\n")  # It often lies inside a user's own project.
         if self.home.stat().st_mode & 0o077:
             self.home.chmod(0o700)
         return self.home

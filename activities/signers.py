@@ -68,9 +68,7 @@ class Signers:
             authorities=settings.timestamp_authorities,
         )
         if signer.is_development and settings.production:
-            raise InvalidSigningKey(
-                f"{key.partition('?')[0]} is a development key, which never signs in production. Give a real one."
-            )
+            raise InvalidSigningKey(f"The {owner} key is for development, and never signs in production.")
         metrics.CERTIFICATE_DAYS.labels(owner).set_function(
             lambda: (signer.expires - now()).total_seconds() / 86400
         )

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from sqlmodel import Session, SQLModel
 from engross.schemas.errors import InvalidSettings, Unavailable
 from engross.storage import migrations
 
-# A client that freezes in mid-transaction would otherwise hold its school's turn, and in time every connection.
+# A client that freezes in mid-transaction would otherwise hold its school's turn for ever.
 _TIME_LIMITS = text(
     "SELECT set_config('idle_in_transaction_session_timeout', '20s', true), "
     "set_config('lock_timeout', '25s', true)"
@@ -126,6 +126,9 @@ def _parse(given: str | URL) -> URL:
 
 def _sqlite_engine(url: URL) -> Engine:
     path = Path(str(url.database))
+    # Opening a file that exists would drop the locks that this process's connections hold on it.
+    with suppress(OSError):
+        path.touch(mode=0o600, exist_ok=False)
 
     def connect() -> sqlite3.Connection:
         connection = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)

@@ -71,7 +71,7 @@ class S3Bucket:
         return f"{self._url}/{self._prefix}{name}"
 
     def _upload(self, name: str, content: bytes) -> None:
-        # In one part: the parts of an upload that is cut short show in no listing, so nothing would delete them.
+        # In one part: those of an upload that is cut short show in no listing, so nothing would delete them.
         whole = max(len(content), MIN_PART_SIZE)
         self._client.put_object(
             self._bucket, self._prefix + name, io.BytesIO(content), len(content), part_size=whole

@@ -86,3 +86,11 @@ def test_a_malformed_url_is_refused_without_showing_its_secret(setting, tmp_path
     with pytest.raises(InvalidSettings, match="ENGROSS_") as raised:
         Stores(Settings(home=tmp_path, **setting))
     assert "SECRET@" not in str(raised.value).replace("KEY:SECRET@HOST", "")
+
+
+def test_records_are_for_their_owner_alone_and_stay_out_of_git(tmp_path):
+    with closing(Stores(Settings(home=tmp_path / "home", database_url=f"sqlite:///{tmp_path}/own.db"))):
+        assert [(tmp_path / name).stat().st_mode & 0o077 for name in ("own.db", "own.db-wal", "home")] == [
+            0
+        ] * 3
+    assert (tmp_path / "home" / ".gitignore").read_text() == "*\n"
