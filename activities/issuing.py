@@ -65,7 +65,7 @@ class Issuing:
         """If a release commits and its reply is lost, the retry is refused and `end` finds the job signed."""
         async with self._attempt(candidate.ticket, "audit") as attempt:
             job = await asyncio.to_thread(self._store.release, attempt, candidate)
-        log.info("contract signed", key=job.key, signed_digest=job.signed_digest, pages=job.page_count)
+        log.info("contract signed", key=job.key, pages=job.page_count)
         return job
 
     @activity.defn

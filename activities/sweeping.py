@@ -1,4 +1,4 @@
-"""The sweep's chores for jobs and blobs. Each returns how many things it dealt with."""
+"""The sweep's chores for jobs, events and blobs. Each returns how many things it dealt with."""
 
 import asyncio
 from datetime import timedelta
@@ -6,7 +6,7 @@ from datetime import timedelta
 import structlog
 from temporalio import activity
 
-from engross.runtime import runs
+from engross.runtime import outbox, runs
 from engross.schemas.base import now
 from engross.storage.stores import Stores
 
@@ -31,6 +31,10 @@ class Sweeping:
                     resumed += await self._resume(job.school, job.job_id)
             after = page[-1].job_id
         return resumed
+
+    @activity.defn
+    async def resume_events(self) -> int:
+        return await outbox.resume_lost(activity.client(), self._stores.events)
 
     @activity.defn
     async def delete_unused_blobs(self) -> int:

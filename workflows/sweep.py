@@ -8,6 +8,7 @@ from engross.workflows.steps import Step, reason_for
 # One attempt each, since the next sweep is the retry.
 CHORES = [
     Step("resume_jobs", "Start a run for each job that has lost its own", timeout=600, attempts=1),
+    Step("resume_events", "Send again each event whose delivery was lost", timeout=600, attempts=1),
     Step("start_previews", "Start each preview that never ran", timeout=600, attempts=1),
     Step("finish_erasures", "Finish erasures that were cut short", timeout=600, attempts=1),
     Step("apply_retention", "Delete what is past its retention period", timeout=600, attempts=1),

@@ -116,3 +116,20 @@ async def test_by_default_a_private_receiver_is_refused_and_never_reached(site, 
 
     assert "private or link-local" in event.last_error
     assert receiver.requests == []
+
+
+async def test_the_sweep_sends_an_event_whose_workflow_was_terminated(working, receiver):
+    receiver.may_answer.clear()
+    await working.issue("k")
+    [event] = await events_that_are(working, "sending")
+    await eventually(lambda: asyncio.to_thread(lambda: receiver.requests))
+    assert (await working.sweep())["resume_events"] == 0
+    await working.bare.get_workflow_handle(f"event/{event.school}/{event.event_id}").terminate()
+
+    async def is_resumed():
+        return (await working.sweep())["resume_events"] == 1
+
+    await eventually(is_resumed)
+    await eventually(lambda: asyncio.to_thread(lambda: len(receiver.requests) == 2))
+    receiver.may_answer.set()
+    await events_that_are(working, "delivered")
