@@ -5,6 +5,7 @@ python worker.py [--queue contracts|previews] [--json]
 
 import argparse
 import asyncio
+import gc
 import json
 import signal
 import sys
@@ -181,6 +182,7 @@ async def _serve_until_signalled(queues: Sequence[str], as_json: bool) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, stop.set)
     async with serve(settings, queues) as connection:
+        gc.freeze()  # What has loaded stays, so the collector need not walk it again.
         ready = {"address": connection.address, "queues": list(queues)}
         log.info("worker ready", **ready)
         if as_json:

@@ -14,7 +14,7 @@ from temporalio.client import Client
 from engross.runtime import histories
 from engross.schemas.steps import Run, workflow_id
 from engross.settings import Settings
-from engross.storage.erasures import Erasure
+from engross.storage.erasures import PendingErasure
 from engross.storage.scrubbing import scrub
 from engross.storage.stores import Stores
 
@@ -48,7 +48,7 @@ class Forgetting:
 
 
 async def finish(
-    erasures: Sequence[Erasure],
+    erasures: Sequence[PendingErasure],
     stores: Stores,
     settings: Settings,
     temporal: Callable[[], Awaitable[Client]],
@@ -59,17 +59,17 @@ async def finish(
     Returns how many of the erasures are done.
     """
 
-    async def purge(erasure: Erasure) -> bool:
+    async def purge(erasure: PendingErasure) -> bool:
         return await asyncio.to_thread(
             stores.blobs.purge, erasure.job_id, upload_may_land=not erasure.is_settled
         )
 
-    async def delete_runs(erasure: Erasure) -> bool:
+    async def delete_runs(erasure: PendingErasure) -> bool:
         return await histories.delete_runs(client, workflow_id(erasure.school, erasure.key), runs[erasure])
 
     purged = await _repeat(purge, erasures, seconds)
     await asyncio.to_thread(stores.erasures.scrub)
-    runs: dict[Erasure, list[Run]] = {
+    runs: dict[PendingErasure, list[Run]] = {
         each: await asyncio.to_thread(stores.erasures.runs, each) for each in purged
     }
     client = await temporal()
@@ -87,8 +87,8 @@ async def finish(
 
 
 async def _repeat(
-    work: Callable[[Erasure], Awaitable[bool]], erasures: Sequence[Erasure], seconds: float
-) -> list[Erasure]:
+    work: Callable[[PendingErasure], Awaitable[bool]], erasures: Sequence[PendingErasure], seconds: float
+) -> list[PendingErasure]:
     """Those for which `work` came true within `seconds`."""
     left, deadline = erasures, time.monotonic() + seconds
     while True:

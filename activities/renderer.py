@@ -2,8 +2,8 @@
 
 import asyncio
 
-from engross.activities import in_child
 from engross.activities.protocols import Measured, Rendered, Source
+from engross.runtime.calls import rendering
 from engross.runtime.children import Children
 from engross.settings import Settings
 
@@ -13,18 +13,18 @@ class ChildRenderer:
         self.children = Children(processes, settings.render_memory_mb, settings.render_seconds)
 
     async def warm_up(self) -> None:
-        await self.children.run(in_child.warm_up)
+        await self.children.run(rendering.warm_up)
 
     async def render(self, source: Source, data: bytes, watermark: str | None = None) -> Rendered:
-        done = await self.children.run(in_child.render, source.version, None, data, watermark)
+        done = await self.children.run(rendering.render, source.version, None, data, watermark)
         if done.value is None:
             files = dict(await asyncio.to_thread(source.files))
-            done = await self.children.run(in_child.render, source.version, files, data, watermark)
+            done = await self.children.run(rendering.render, source.version, files, data, watermark)
         assert done.value is not None
         return Rendered(*done.value, done.peak_memory)
 
     async def measure(self, pdf: bytes) -> Measured:
-        return Measured(*await self.children.run(in_child.measure, pdf))
+        return Measured(*await self.children.run(rendering.measure, pdf))
 
     async def close(self) -> None:
         await self.children.close()

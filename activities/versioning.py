@@ -8,10 +8,10 @@ from temporalio import activity
 from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
-from engross.activities import authoring
 from engross.activities.sweeping import SETTLING_TIME
 from engross.documents import content
 from engross.runtime import template_runs
+from engross.runtime.calls import authoring
 from engross.runtime.children import Children
 from engross.schemas import data
 from engross.schemas.base import Request, now

@@ -1,5 +1,7 @@
 """The `engross` command. Modules here import little until a command runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import inspect
 import signal
 import sys
@@ -50,6 +52,9 @@ def main(tokens: Sequence[str] | None = None) -> int:
     # SIGTERM does what Ctrl-C does, even where a shell has started us with Ctrl-C ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    # Looking for cycles among the libraries as they load, and again at exit, is a quarter of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     return execute(sys.argv[1:] if tokens is None else tokens)
 
 

@@ -15,7 +15,7 @@ from engross.schemas.errors import InvalidRequest
 
 if TYPE_CHECKING:
     from engross.client.batches import Batch
-    from engross.schemas.batches import Progress
+    from engross.schemas.batches import Tally
 
 commands = App()
 _MAX_FINDINGS = 1000
@@ -157,7 +157,7 @@ def _report(checked: "Batch", out: Path | None, shell: Shell) -> None:
     shell.show(value | details, "\n".join(lines))
 
 
-def _counts(progress: "Progress") -> str:
+def _counts(progress: "Tally") -> str:
     counts = dict(progress)
     total, earlier = counts.pop("total"), counts.pop("signed_earlier")
     states = ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)

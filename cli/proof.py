@@ -12,7 +12,7 @@ from engross.cli.shell import Shell, check_output, read_file
 from engross.schemas.errors import InvalidRequest
 
 if TYPE_CHECKING:
-    from engross.schemas.proof import AuditReport, Finding, Moment, Reproduction
+    from engross.schemas.proof import AuditReport, Moment, Reproduction, Verdict
 
 commands = App()
 audit = App(name="audit", help="Read and check the audit chain.")
@@ -38,12 +38,9 @@ async def verify(
     trust
         A certificate to trust, besides this installation's own identities. May be repeated.
     """
-    from engross.documents.signing.certificates import read_certificates
     from engross.evidence.archive import MAX_BYTES
 
-    trusted = [
-        der for path in trust for der in read_certificates(read_file(path, _MAX_SMALL_FILE), str(path))
-    ]
+    trusted = [certificate for path in trust for certificate in _certificates(path)]
     found = await shell.engross.proof.verify(read_file(file, MAX_BYTES), trusted, all_schools=True)
     steps = [f"{step.number:2}. {step.name}: {step.outcome}. {step.detail}" for step in found.steps]
     shell.show(found, "\n".join([*steps, "", _verdict(found), *_on_record(found)]))
@@ -145,6 +142,12 @@ async def export_checkpoint(*, out: Path, shell: Shell) -> None:
     shell.show(checkpoint, f"Wrote {out}, which covers {checkpoint.length} entries of {checkpoint.school}.")
 
 
+def _certificates(path: Path) -> list[bytes]:
+    from engross.documents.signing.certificates import read_certificates
+
+    return read_certificates(read_file(path, _MAX_SMALL_FILE), str(path))
+
+
 async def _answer() -> str:
     """A blocking read would hold a Ctrl-C back until the line had been typed."""
     loop, typed = asyncio.get_running_loop(), asyncio.Event()
@@ -156,7 +159,7 @@ async def _answer() -> str:
     return sys.stdin.readline().strip()
 
 
-def _verdict(found: "Finding") -> str:
+def _verdict(found: "Verdict") -> str:
     if found.ok:
         return "Intact and trusted."
     if found.intact:
@@ -164,7 +167,7 @@ def _verdict(found: "Finding") -> str:
     return "NOT INTACT. Do not rely on this file."
 
 
-def _on_record(found: "Finding") -> list[str]:
+def _on_record(found: "Verdict") -> list[str]:
     if found.records == "unreachable":
         return ["The database did not answer, so its identities were not trusted and no job was looked up."]
     if (job := found.job) is None:

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 
-from engross.activities import examining
 from engross.activities.protocols import Source
 from engross.client.context import Context
+from engross.runtime.calls import examining
 from engross.runtime.errands import run_errand
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import NotFound, Unavailable
 from engross.schemas.jobs import Job
-from engross.schemas.proof import Finding, Reproduction
+from engross.schemas.proof import Reproduction, Verdict
 from engross.schemas.requests import JobReference
 from engross.storage.stores import Stores
 
@@ -23,7 +23,7 @@ class Proof:
 
     async def verify(
         self, content: bytes, trusted: Sequence[bytes] = (), *, all_schools: bool = False
-    ) -> Finding:
+    ) -> Verdict:
         """Check a signed PDF or a bundle. `trusted` are DER certificates.
 
         Where there are records, the school's own identities are trusted too and its job is named. Other
@@ -44,7 +44,7 @@ class Proof:
                 job = await self._context.stored(lambda stores: stores.exhibits.issuer(school, verdict))
             except Unavailable:
                 records = "unreachable"
-        return Finding.model_validate({**dict(verdict), "job": job, "records": records})
+        return Verdict.model_validate({**dict(verdict), "job": job, "records": records})
 
     async def evidence(self, key: str) -> bytes:
         """A signed contract's bundle, as a ZIP file. A worker signs it."""

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from engross.activities import authoring
 from engross.activities.protocols import Source
 from engross.client.context import Context
 from engross.documents import content
 from engross.runtime import outbound
+from engross.runtime.calls import authoring
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import InvalidTemplate, NotAllowed
 from engross.schemas.templates import Files, RemoteAsset

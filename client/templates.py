@@ -9,7 +9,6 @@ import builtins
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from engross.activities import authoring, in_child
 from engross.client import sources
 from engross.client.context import Context
 from engross.client.previews import Previews
@@ -17,9 +16,10 @@ from engross.client.sources import Unstored
 from engross.documents import content
 from engross.documents.authoring.findings import findings_of
 from engross.runtime import template_runs
+from engross.runtime.calls import authoring, rendering
 from engross.schemas import data as contract_data
 from engross.schemas.errors import InvalidTemplate, LimitExceeded
-from engross.schemas.templates import MAX_WORD_BYTES, Commit, Diff, Draft, Report, Version
+from engross.schemas.templates import MAX_WORD_BYTES, Commit, Diff, Report, Version, WordImport
 
 T = TypeVar("T")
 
@@ -96,7 +96,7 @@ class Templates:
         """The files of a template that starts as a copy of another."""
         return await self._in_child(authoring.renamed, await self._for_child(template), name)
 
-    async def from_word(self, docx: bytes, name: str) -> Draft:
+    async def from_word(self, docx: bytes, name: str) -> WordImport:
         if len(docx) > MAX_WORD_BYTES:
             raise LimitExceeded(f"The Word file is over {MAX_WORD_BYTES >> 20} MiB. Compress its pictures.")
         return await self._in_child(authoring.from_word, docx, name)
@@ -111,7 +111,7 @@ class Templates:
     async def diff(self, old: str | Unstored | None, new: str | Unstored, *, pictures: bool = True) -> Diff:
         """Without `old`, compare with what the new version's name means now."""
         after = await self._for_child(new)
-        before = await self._for_child(await self._in_child(in_child.check, after) if old is None else old)
+        before = await self._for_child(await self._in_child(rendering.check, after) if old is None else old)
         return await self._in_child(authoring.compare, before, after, pictures)
 
     async def preview(self, template: str | Unstored, data: Mapping[str, object] | bytes) -> bytes:
@@ -134,7 +134,7 @@ class Templates:
             known := await self._context.stored(lambda stores: stores.versions.get(self._school, version))
         ):
             return known
-        name = await self._in_child(in_child.check, content.without_builtin_fonts(files))
+        name = await self._in_child(rendering.check, content.without_builtin_fonts(files))
         await self._require_school()
         manifest = await self._context.stored(lambda stores: stores.versions.stage(files))
         return Commit.of({"caller": self._context.caller, "name": name, "manifest": manifest, "note": note})

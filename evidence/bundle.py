@@ -29,7 +29,7 @@ from engross.evidence.steps import Check, run_steps
 from engross.evidence.trust import Trust
 from engross.schemas.digests import digest_of, short
 from engross.schemas.errors import VerificationFailed
-from engross.schemas.evidence import Checkpoint, Manifest, Standing, Verification
+from engross.schemas.evidence import Checkpoint, ContractStanding, Manifest, Verification
 
 MANIFEST = "manifest.json"
 CONTRACT = "contract.pdf"
@@ -117,7 +117,7 @@ class _BundleChecks:
                 raise VerificationFailed(f"Audit entry {entry.sequence} is about another contract.")
         self._signing = _the_signing(bodies)
         last = {body["event"]: body for body in bodies}
-        self._result.contract = standing = Standing(
+        self._result.contract = standing = ContractStanding(
             **subject,
             as_of=manifest.at,
             voided="contract.voided" in last,

@@ -3,16 +3,18 @@
 from collections.abc import Callable, Mapping
 
 from engross.schemas.errors import LimitExceeded, VerificationFailed
-from engross.schemas.evidence import Step
+from engross.schemas.evidence import VerificationStep
 
 Check = Callable[[], str]
 """Says in a sentence what it found to hold, or raises `VerificationFailed`."""
 
 
-def run_steps(checks: Mapping[str, Check]) -> list[Step]:
-    steps: list[Step] = []
+def run_steps(checks: Mapping[str, Check]) -> list[VerificationStep]:
+    steps: list[VerificationStep] = []
     for number, (name, check) in enumerate(checks.items(), 1):
-        step = Step(number=number, name=name, outcome="not reached", detail="An earlier step failed.")
+        step = VerificationStep(
+            number=number, name=name, outcome="not reached", detail="An earlier step failed."
+        )
         if not steps or steps[-1].outcome == "passed":
             try:
                 step.outcome, step.detail = "passed", check()

@@ -27,7 +27,7 @@ class BatchOptions(Request):
     encoding: Line = "utf-8-sig"
 
 
-class Finding(Result):
+class RowFinding(Result):
     """What is wrong with a row. It never holds a cell's value."""
 
     row: int
@@ -55,10 +55,10 @@ class Outcome(Result):
     """The PDF's name in the output folder."""
     error: str | None = None
     """The error's code."""
-    findings: list[Finding] = Field(default_factory=list)
+    findings: list[RowFinding] = Field(default_factory=list)
 
 
-class Progress(Result):
+class Tally(Result):
     """How many contracts are in each state."""
 
     total: int

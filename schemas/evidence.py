@@ -39,7 +39,7 @@ class Manifest(Statement):
     files: dict[str, Digest]
 
 
-class Step(BaseModel):
+class VerificationStep(BaseModel):
     number: int
     name: str
     outcome: Literal["passed", "failed", "not reached"]
@@ -58,7 +58,7 @@ class Signatory(BaseModel):
     trusted: bool
 
 
-class Standing(BaseModel):
+class ContractStanding(BaseModel):
     """Which contract a bundle is about, and what had become of it when the bundle was made."""
 
     school: str
@@ -72,14 +72,14 @@ class Standing(BaseModel):
 class Verification(BaseModel):
     """Steps run in order and stop at the first failure. The last is always `trust`."""
 
-    steps: list[Step] = []
+    steps: list[VerificationStep] = []
     signers: list[Signatory] = []
     level: Level | None = None
     output_digest: Digest | None = None
     """Of the PDF as it was before the school signed: the job's `output_digest`."""
     revision_digests: list[Digest] = []
     """Of the file as signed, and after each addition. One of them is the job's `signed_digest`."""
-    contract: Standing | None = None
+    contract: ContractStanding | None = None
     """Only a bundle tells this."""
 
     @computed_field  # type: ignore[prop-decorator]
@@ -95,5 +95,5 @@ class Verification(BaseModel):
         return self.intact and self.steps[-1].outcome == "passed"
 
     @property
-    def failure(self) -> Step | None:
+    def failure(self) -> VerificationStep | None:
         return next((step for step in self.steps if step.outcome == "failed"), None)

@@ -10,7 +10,7 @@ from engross.schemas.evidence import Verification
 from engross.schemas.jobs import Job
 
 
-class Finding(Verification):
+class Verdict(Verification):
     """The offline verdict on a file, and what this installation's records add to it."""
 
     job: Job | None = None

@@ -177,7 +177,7 @@ class Diff(Result):
         return not self.files
 
 
-class Draft(Result):
+class WordImport(Result):
     """A template made from a Word file."""
 
     files: dict[str, bytes]

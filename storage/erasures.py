@@ -21,11 +21,11 @@ from engross.storage.scrubbing import scrub
 from engross.storage.stories import predecessors
 from engross.storage.tables import AttemptRow, BlobUseRow, EntryRow, ErasureRow, EventRow, JobRow, RunRow
 
-SETTLING_TIME = timedelta(minutes=3)
+LONGEST_UPLOAD = timedelta(minutes=3)
 """Longer than an upload can take. One that was under way at the erasure has landed by then."""
 
 
-class Erasure(NamedTuple):
+class PendingErasure(NamedTuple):
     school: str
     key: str
     job_id: str
@@ -37,7 +37,7 @@ class Erasures:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def record(self, caller: Caller, key: str) -> list[Erasure]:
+    def record(self, caller: Caller, key: str) -> list[PendingErasure]:
         """Erase a job, and those that it replaced, in one transaction. The named job comes last."""
         with self._database.write() as session:
             named = jobs.find(session, caller.school, key, lock=True)
@@ -55,7 +55,7 @@ class Erasures:
                     _erase(session, job, caller.actor)
             return erasures
 
-    def due(self, limit: int) -> list[Erasure]:
+    def due(self, limit: int) -> list[PendingErasure]:
         query = select(JobRow, ErasureRow).where(
             JobRow.job_id == ErasureRow.job_id, ErasureRow.due_at <= now()
         )
@@ -75,12 +75,12 @@ class Erasures:
             with self._database.write() as session:
                 add_if_absent(session, RunRow(school=school, key=key, **run.model_dump()))
 
-    def runs(self, erasure: Erasure) -> list[Run]:
+    def runs(self, erasure: PendingErasure) -> list[Run]:
         query = select(RunRow).where(RunRow.school == erasure.school, RunRow.key == erasure.key)
         with self._database.read() as session:
             return [Run.model_validate(row) for row in session.exec(query)]
 
-    def close(self, erasure: Erasure, deleted: Sequence[Run]) -> None:
+    def close(self, erasure: PendingErasure, deleted: Sequence[Run]) -> None:
         """Note that all is gone. An erasure that had not settled falls due once more when it has."""
         runs = delete(RunRow).filter_by(school=erasure.school, key=erasure.key)
         again = update(ErasureRow).values(due_at=ErasureRow.settles_at)
@@ -91,7 +91,7 @@ class Erasures:
             )
 
 
-def _schedule(session: Session, job: JobRow) -> Erasure:
+def _schedule(session: Session, job: JobRow) -> PendingErasure:
     attempts.abandon_open(session, job)
     row = session.get(ErasureRow, job.job_id) or ErasureRow(
         job_id=job.job_id, school=job.school, settles_at=_settles_at(session, job)
@@ -110,7 +110,7 @@ def _settles_at(session: Session, job: JobRow) -> datetime:
     )
     bundled = select(func.max(BlobUseRow.since)).filter_by(holder=job.job_id, role="bundle")
     moments = filter(None, [session.scalar(interrupted), session.scalar(bundled)])
-    return max((moment + SETTLING_TIME for moment in moments), default=now())
+    return max((moment + LONGEST_UPLOAD for moment in moments), default=now())
 
 
 def _erase(session: Session, job: JobRow, actor: str) -> None:
@@ -123,5 +123,5 @@ def _erase(session: Session, job: JobRow, actor: str) -> None:
     )
 
 
-def _describe(job: JobRow, row: ErasureRow) -> Erasure:
-    return Erasure(job.school, job.key, job.job_id, is_settled=row.settles_at <= now())
+def _describe(job: JobRow, row: ErasureRow) -> PendingErasure:
+    return PendingErasure(job.school, job.key, job.job_id, is_settled=row.settles_at <= now())

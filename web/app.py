@@ -14,7 +14,7 @@ from engross.client import Engross
 from engross.web import api, console
 from engross.web.access import Door
 from engross.web.api.description import describe
-from engross.web.console.runs import Runs
+from engross.web.console.runs import OpenBatches
 from engross.web.console.views import FOLDER
 from engross.web.envelope import Envelope
 from engross.web.limits import Rates
@@ -23,7 +23,7 @@ from engross.web.problems import Problem
 
 def create_app(engross: Engross, rates: Rates | None = None) -> FastAPI:
     """`engross` lends its connections. Each request acts for its own key's school and holder."""
-    door, runs = Door(engross, rates or Rates()), Runs()
+    door, runs = Door(engross, rates or Rates()), OpenBatches()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

@@ -13,7 +13,7 @@ from engross.client.batches.ledger import Ledger
 from engross.client.batches.running import Runner
 from engross.client.context import Context
 from engross.client.templates import Templates
-from engross.schemas.batches import BatchOptions, Finding, Outcome, Progress
+from engross.schemas.batches import BatchOptions, Outcome, RowFinding, Tally
 from engross.schemas.errors import InvalidRequest, NotAllowed, NotFound
 from engross.schemas.templates import Version
 
@@ -61,21 +61,21 @@ class Batch:
         self._term = options.term
 
     @property
-    def progress(self) -> Progress:
+    def progress(self) -> Tally:
         return self.ledger.progress
 
     def outcomes(self) -> Iterator[Outcome]:
         """In the order of the sheet."""
         return (item.outcome for item in self.ledger)
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[RowFinding]:
         return (finding for outcome in self.outcomes() for finding in outcome.findings)
 
     def result_sheets(self, folder: Path) -> tuple[Path, Path]:
         """The XLSX and the CSV file that `run` writes."""
         return output.result_sheets(folder, self.version.name, self._term)
 
-    async def run(self, folder: Path | None = None) -> Progress:
+    async def run(self, folder: Path | None = None) -> Tally:
         """Issue what is left. A folder gets the PDFs and, however the run ends, the result sheets."""
         runner = Runner(self._context, self.version, self.ledger, folder)
         if folder is None:

@@ -6,7 +6,7 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-from engross.client.batches.drafts import Draft, drafts_of
+from engross.client.batches.drafts import DraftContract, drafts_of
 from engross.client.batches.groups import Group, Groups
 from engross.client.batches.layout import Layout
 from engross.client.batches.ledger import Item, Ledger, conflicting, standing
@@ -77,7 +77,7 @@ class Checker:
         for draft in drafts_of(group, layout):
             yield self._item(draft, key, job) if draft.name else self._item(draft, None, None)
 
-    def _item(self, draft: Draft, key: str | None, job: Job | None) -> Item:
+    def _item(self, draft: DraftContract, key: str | None, job: Job | None) -> Item:
         outcome = Outcome(rows=draft.rows, name=draft.name, key=key, state="pending")
         if job and job.key != key:
             return Item(conflicting(outcome, job, _ZEROS))

@@ -13,7 +13,7 @@ from engross.client.batches.layout import Layout
 from engross.client.batches.rows import Column, Row, is_total
 from engross.client.batches.spellings import CellError
 from engross.schemas import data
-from engross.schemas.batches import Finding
+from engross.schemas.batches import RowFinding
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import BadInput, InvalidRequest
 
@@ -35,40 +35,42 @@ class Reading(NamedTuple):
     entries: dict[Path, Entry]
     items: dict[tuple[Path, int], dict[Path, Entry]]
     """By list and slot."""
-    findings: list[Finding]
+    findings: list[RowFinding]
 
 
-class Draft(NamedTuple):
+class DraftContract(NamedTuple):
     """`data` is in normal form, and fits the schema unless there are findings."""
 
     name: str
     rows: list[int]
-    findings: list[Finding]
+    findings: list[RowFinding]
     data: data.Data
     digest: str | None
 
 
-def drafts_of(group: Group, layout: Layout) -> Iterator[Draft]:
+def drafts_of(group: Group, layout: Layout) -> Iterator[DraftContract]:
     """The group's contract, then the rows without a key that cannot be a part of it.
 
     A row without a key continues the contract above it if it has only list items. If it contradicts that
     contract it is another's, and is refused alone. Anything between is unclear, and holds the contract back.
     """
-    own = [_read(run.keyed, layout) for run in group.runs if run.keyed]
+    own = [_read(stretch.keyed, layout) for stretch in group.stretches if stretch.keyed]
     said = {path: entry.value for reading in own for path, entry in reading.entries.items()}
     strays: list[Row] = []
-    for run in group.runs:
-        below = [(row, _read(row, layout)) for row in run.below]
+    for stretch in group.stretches:
+        below = [(row, _read(row, layout)) for row in stretch.below]
         kept = list(takewhile(lambda pair: group.name and not _is_stray(*pair, said), below))
         for row, reading in kept:
             own.append(reading)
             if reading.entries:
-                reading.findings.append(Finding(row=row.number, message=_NO_KEY))
-        strays += run.below[len(kept) :]
+                reading.findings.append(RowFinding(row=row.number, message=_NO_KEY))
+        strays += stretch.below[len(kept) :]
     if own:
         yield _Contract(layout, sorted(own, key=lambda reading: reading.row)).draft(group.name)
     for row in strays:
-        yield Draft("", [row.number], [Finding(row=row.number, message=row.fault or _NO_KEY)], {}, None)
+        yield DraftContract(
+            "", [row.number], [RowFinding(row=row.number, message=row.fault or _NO_KEY)], {}, None
+        )
 
 
 def _is_stray(row: Row, reading: Reading, said: dict[Path, Any]) -> bool:
@@ -82,7 +84,7 @@ def _is_stray(row: Row, reading: Reading, said: dict[Path, Any]) -> bool:
 def _read(row: Row, layout: Layout) -> Reading:
     reading = Reading(row.number, {}, defaultdict(dict), [])
     if row.fault:
-        reading.findings.append(Finding(row=row.number, message=row.fault))
+        reading.findings.append(RowFinding(row=row.number, message=row.fault))
     for column, cell in row.cells.items():
         try:
             if column in layout.unplaced:
@@ -91,7 +93,7 @@ def _read(row: Row, layout: Layout) -> Reading:
                 for target, value in layout.values(layout.targets[column], cell):
                     _enter(reading, target, Entry(value, row.number, column))
         except CellError as error:
-            reading.findings.append(Finding(row=row.number, column=str(column), message=str(error)))
+            reading.findings.append(RowFinding(row=row.number, column=str(column), message=str(error)))
     return reading
 
 
@@ -118,7 +120,7 @@ class _Contract:
             if 0 not in path and path not in self._lengths:
                 self._entries.setdefault(path, Entry(value, self._rows[0], None))
 
-    def draft(self, name: str) -> Draft:
+    def draft(self, name: str) -> DraftContract:
         values: data.Data = {}
         digest = None
         try:
@@ -128,14 +130,14 @@ class _Contract:
                 self._layout.schema.apply(values)
         except BadInput as error:
             self._findings += [self._locate(*problem) for problem in error.problems or [("", error.summary)]]
-        return Draft(name, self._rows, self._findings, values, digest)
+        return DraftContract(name, self._rows, self._findings, values, digest)
 
     def _add_entries(self, reading: Reading) -> None:
         for path, entry in reading.entries.items():
             first = self._entries.setdefault(path, entry)
             if first.value != entry.value:
                 message = f"differs from row {first.row}, which has the same key; make them agree"
-                self._findings.append(Finding(row=entry.row, column=str(entry.column), message=message))
+                self._findings.append(RowFinding(row=entry.row, column=str(entry.column), message=message))
 
     def _add_items(self, readings: list[Reading]) -> None:
         seen: dict[str, int] = {}
@@ -147,7 +149,7 @@ class _Contract:
             spelled = repr([{path: entry.value for path, entry in item.items()} for _, item in added])
             if added and not reading.findings and seen.setdefault(spelled, reading.row) != reading.row:
                 message = f"repeats row {seen[spelled]}; delete one, or make them differ if both are meant"
-                self._findings.append(Finding(row=reading.row, message=message))
+                self._findings.append(RowFinding(row=reading.row, message=message))
             for place, item in added:
                 self._add_item(place, item, reading.row)
 
@@ -166,19 +168,19 @@ class _Contract:
         self._item_rows[at] = row
         self._lengths[place] += 1
 
-    def _locate(self, place: str, fault: str) -> Finding:
+    def _locate(self, place: str, fault: str) -> RowFinding:
         """The cell behind a field that the schema refuses, or else the cell that should have held it."""
         path: Path = tuple(name or int(index) for index, name in re.findall(r"\[(\d+)]|([^.[]+)", place))
         for length in range(len(path), 0, -1):
             if entry := self._entries.get(path[:length]):
                 is_plain = length == len(path) and entry.column and entry.column.letter
                 subject = "" if is_plain else f"{place} " if entry.column else f"the common value {place} "
-                return Finding(
+                return RowFinding(
                     row=entry.row, column=entry.column and str(entry.column), message=subject + fault
                 )
         rows = (self._item_rows.get(path[:length]) for length in range(len(path)))
         column = self._layout.column_of(name_of(path))
-        return Finding(
+        return RowFinding(
             row=next(filter(None, rows), self._rows[0]),
             column=column and str(column),
             message=fault if column or not path else f"{name_of(path)} {fault}",

@@ -11,7 +11,7 @@ from engross.client.batches.spool import Spool
 from engross.schemas.errors import InvalidRequest
 
 
-class Run(NamedTuple):
+class Stretch(NamedTuple):
     """A row that has a key, and the rows right below it that have none."""
 
     keyed: Row | None
@@ -21,7 +21,7 @@ class Run(NamedTuple):
 class Group(NamedTuple):
     name: str
     """What the key column says. Empty for the rows above the first key."""
-    runs: list[Run]
+    stretches: list[Stretch]
 
 
 class Groups:
@@ -56,13 +56,13 @@ class Groups:
 
     def __iter__(self) -> Iterator[Group]:
         for name, positions in self._positions.items():
-            runs = [] if name else [Run(None, [])]
+            stretches = [] if name else [Stretch(None, [])]
             for row, has_key in (self._spool[position] for position in positions):
                 if has_key:
-                    runs.append(Run(row, []))
+                    stretches.append(Stretch(row, []))
                 else:
-                    runs[-1].below.append(row)
-            yield Group(name, runs)
+                    stretches[-1].below.append(row)
+            yield Group(name, stretches)
 
     def _key_of(self, row: Row, wanted: str) -> str:
         self._headers |= {

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from engross.client.batches.spool import Spool
-from engross.schemas.batches import Finding, Outcome, Progress, State
+from engross.schemas.batches import Outcome, RowFinding, State, Tally
 from engross.schemas.data import Data
 from engross.schemas.errors import KeyConflict
 from engross.schemas.jobs import Job
@@ -46,8 +46,8 @@ class Ledger:
         return (self._spool[position] for position in self._positions)
 
     @property
-    def progress(self) -> Progress:
-        return Progress(total=len(self._positions), **self._counts)
+    def progress(self) -> Tally:
+        return Tally(total=len(self._positions), **self._counts)
 
     def drop_data(self) -> None:
         """Keep only the outcomes, for a batch that will not run again. Nobody may read meanwhile."""
@@ -81,7 +81,7 @@ def conflicting(outcome: Outcome, job: Job, why: str = _CHANGED) -> Outcome:
 
 
 def ended(outcome: Outcome, state: State, code: str | None, message: str) -> Outcome:
-    finding = Finding(row=outcome.rows[0], message=" ".join(message.split()))
+    finding = RowFinding(row=outcome.rows[0], message=" ".join(message.split()))
     return outcome.model_copy(update={"state": state, "error": code, "findings": [finding]})
 
 

@@ -53,7 +53,7 @@ async def test_erasing_takes_all_of_one_key_and_nothing_of_another(site, monkeyp
         site.minio.set_bucket_versioning(name, VersioningConfig(ENABLED))
     lose_reply_to_first_signed_upload(site, monkeypatch)
     monkeypatch.setattr(steps.sign, "first_pause", 0.01)
-    monkeypatch.setattr("engross.storage.erasures.SETTLING_TIME", timedelta())
+    monkeypatch.setattr("engross.storage.erasures.LONGEST_UPLOAD", timedelta())
     # Workers refuse a private address, so the events stay in the outbox.
     site.stores.schools.change(
         site.engross.context.caller, {"webhook_url": f"http://127.0.0.1:{free_port()}/"}

@@ -6,6 +6,9 @@ from datetime import timedelta
 
 import pytest
 from structlog.testing import capture_logs
+from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import WorkflowFailureError
 
 from engross import worker
@@ -163,6 +166,23 @@ async def test_previews_keep_to_their_cap_and_outlast_any_number_of_stops(site, 
         states = [(await site.engross.templates.previews.wait(each.reference)).state for each in versions]
 
     assert (most, states) == (1, ["ready", "ready"])
+
+
+@pytest.mark.sqlite_only
+async def test_the_server_is_told_the_rate_that_all_preview_workers_share(site, pool):
+    request = DescribeTaskQueueRequest(
+        namespace=site.bare.namespace,
+        task_queue=TaskQueue(name="previews"),
+        task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
+    )
+
+    async def pollers():
+        return list((await site.bare.workflow_service.describe_task_queue(request)).pollers)
+
+    async with site.worker(["previews"]):
+        assert {poller.rate_per_second for poller in await eventually(pollers)} == {
+            site.settings.previews_per_second
+        }
 
 
 async def test_the_sweep_draws_what_never_ran_and_leaves_an_expired_preview_blank(site, pool, monkeypatch):

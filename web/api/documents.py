@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
-from engross.schemas.proof import Finding
+from engross.schemas.proof import Verdict
 from engross.schemas.requests import ContractRequest
 from engross.web import files, limits
 from engross.web.access import Heavy, Issuer, Viewer
@@ -25,6 +25,6 @@ async def preview_a_contract(visitor: Viewer, _: Heavy, request: Request) -> Res
     "/verifications",
     openapi_extra={"requestBody": {"required": True, **files.binary("application/octet-stream")}},
 )
-async def verify_a_file(visitor: Issuer, _: Heavy, request: Request) -> Finding:
+async def verify_a_file(visitor: Issuer, _: Heavy, request: Request) -> Verdict:
     """Checks a signed PDF or an evidence bundle against the school's own identities. `ok` is the verdict."""
     return await visitor.engross.proof.verify(await read_bytes(request, limits.UPLOAD_BYTES))

@@ -14,7 +14,7 @@ from engross.schemas.errors import InvalidRequest, NotAllowed
 from engross.web import files, limits
 from engross.web.access import Heavy
 from engross.web.bodies import Form, read_form
-from engross.web.console.runs import Runs
+from engross.web.console.runs import OpenBatches
 from engross.web.console.session import Issuer
 from engross.web.console.views import go_to, page
 
@@ -73,8 +73,8 @@ async def results(visitor: Issuer, request: Request, run_id: str, kind: Literal[
     return files.streamed(file, f"results.{kind}")
 
 
-def _runs(request: Request) -> Runs:
-    runs: Runs = request.app.state.runs
+def _runs(request: Request) -> OpenBatches:
+    runs: OpenBatches = request.app.state.runs
     return runs
 
 

@@ -20,7 +20,7 @@ MAX_PER_SCHOOL = 5
 
 
 @dataclass
-class Run:
+class OpenBatch:
     school: str
     filename: str
     batch: Batch
@@ -50,11 +50,11 @@ class Run:
         await asyncio.sleep(KEEP_SECONDS)
 
 
-class Runs:
+class OpenBatches:
     def __init__(self) -> None:
-        self._lives: dict[str, tuple[Run, asyncio.Task[None]]] = {}
+        self._lives: dict[str, tuple[OpenBatch, asyncio.Task[None]]] = {}
 
-    def of(self, school: str) -> list[Run]:
+    def of(self, school: str) -> list[OpenBatch]:
         """Newest first."""
         return [run for run, _ in reversed(self._lives.values()) if run.school == school]
 
@@ -62,14 +62,14 @@ class Runs:
         if len(self.of(school)) >= MAX_PER_SCHOOL:
             raise TooManyRequests(f"Your school has {MAX_PER_SCHOOL} batches open. Close one first.")
 
-    def add(self, school: str, filename: str, batch: Batch) -> Run:
-        run = Run(school, filename, batch)
+    def add(self, school: str, filename: str, batch: Batch) -> OpenBatch:
+        run = OpenBatch(school, filename, batch)
         life = asyncio.create_task(run.live())
         life.add_done_callback(lambda _: self._lives.pop(run.run_id)[0].batch.close())
         self._lives[run.run_id] = run, life
         return run
 
-    def get(self, school: str, run_id: str) -> Run:
+    def get(self, school: str, run_id: str) -> OpenBatch:
         for run in self.of(school):
             if run.run_id == run_id:
                 return run
@@ -79,7 +79,7 @@ class Runs:
             "term; what is signed already is found, and only the rest is issued."
         )
 
-    async def end(self, run: Run) -> None:
+    async def end(self, run: OpenBatch) -> None:
         _, life = self._lives[run.run_id]
         life.cancel()
         await asyncio.wait([life])

@@ -16,7 +16,7 @@ from engross.documents.authoring.word.words import Style, markdown_of
 from engross.documents.template import Template
 from engross.documents.template.faults import Mistake
 from engross.schemas.errors import BadInput, InvalidRequest
-from engross.schemas.templates import Draft
+from engross.schemas.templates import WordImport
 
 _SIGNATURE = '\n{% signature "school" %}For the school{% endsignature %}\n'
 _TEXT_REMARK = (
@@ -25,7 +25,7 @@ _TEXT_REMARK = (
 )
 
 
-def convert(word_file: bytes, name: str) -> Draft:
+def convert(word_file: bytes, name: str) -> WordImport:
     try:
         package = Package(word_file)
         read = docx.read(package.for_mammoth())
@@ -60,7 +60,7 @@ def convert(word_file: bytes, name: str) -> Draft:
         Template(files)
     except BadInput as error:
         remarks += [f"To correct in {place}: {fault}" for place, fault in error.problems] or [error.summary]
-    return Draft(files=files, left_out=list(dict.fromkeys(remarks)))
+    return WordImport(files=files, left_out=list(dict.fromkeys(remarks)))
 
 
 def _manifest(name: str, title: str, package: Package) -> str:

@@ -2,7 +2,7 @@
 
 import os
 
-from engross.schemas.templates import Diff, Draft, Files, RemoteAsset, Report
+from engross.schemas.templates import Diff, Files, RemoteAsset, Report, WordImport
 
 _PREVIEW_NICENESS = 5
 
@@ -37,7 +37,7 @@ def compare(old: Files, new: Files, pictures: bool) -> Diff:
     return comparing.compare(old, new, pictures=pictures)
 
 
-def from_word(content: bytes, name: str) -> Draft:
+def from_word(content: bytes, name: str) -> WordImport:
     from engross.documents.authoring import word
 
     return word.convert(content, name)
