@@ -1,6 +1,6 @@
 """Contracts through Temporal, against the same workflow with empty activities on the same server.
 
-python benchmarks/service.py [--contracts 300] [--rounds 3] [--production]
+python benchmarks/service.py [--contracts 200] [--at-once 8] [--rounds 3] [--production]
 """
 
 import argparse
@@ -15,7 +15,7 @@ import psutil
 from rig import cpu_seconds, milliseconds, per_second, rig
 
 
-async def measure(call, worker, server, count):
+async def measure(call, worker, server, count, at_once):
     parts = {
         "server": [server],
         "worker": [worker],
@@ -23,7 +23,7 @@ async def measure(call, worker, server, count):
         "client": [psutil.Process()],
     }
     before = {name: cpu_seconds(*processes) for name, processes in parts.items()}
-    rate = await per_second(call, count)
+    rate = await per_second(call, count, at_once)
     cpu = {f"{name}_cpu_ms": (cpu_seconds(*parts[name]) - before[name]) * 1000 / count for name in parts}
     return {"per_second": rate, "idle_median_ms": median(await milliseconds(call, count // 10)), **cpu}
 
@@ -45,9 +45,11 @@ async def main(options):
                 rounds = defaultdict(list)
                 # The two take turns, since the server slows as its history grows.
                 for _ in range(options.rounds):
-                    rounds["empty"].append(await measure(empty, idle_worker, server, options.contracts))
+                    rounds["empty"].append(
+                        await measure(empty, idle_worker, server, options.contracts, options.at_once)
+                    )
                     rounds["engross"].append(
-                        await measure(site.issue, real_worker, server, options.contracts)
+                        await measure(site.issue, real_worker, server, options.contracts, options.at_once)
                     )
 
     results = {
@@ -63,7 +65,8 @@ async def main(options):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--contracts", type=int, default=300)
+    parser.add_argument("--contracts", type=int, default=200)
+    parser.add_argument("--at-once", type=int, default=8, help="callers, each with one contract under way")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--production", action="store_true", help="use PostgreSQL and MinIO")
     asyncio.run(main(parser.parse_args()))

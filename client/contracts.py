@@ -5,16 +5,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from temporalio.client import WorkflowFailureError
-
 from engross.client.context import Context
 from engross.client.templates import Templates
 from engross.runtime import runs
-from engross.runtime.temporal import error_of, reachable
 from engross.schemas import data as contract_data
 from engross.schemas.errors import EngrossError, InvalidRequest
 from engross.schemas.jobs import Job, JobFilter
 from engross.schemas.requests import ContractRequest
+from engross.schemas.steps import workflow_id
 
 Data = Mapping[str, object] | bytes
 """Python values, or the bytes of a JSON object."""
@@ -79,8 +77,11 @@ class Contracts:
         job = await self.status(key)
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
+                if not job.finished:  # Nearly always its run is under way, under the usual id.
+                    await self._watch(workflow_id(job.school, job.key))
+                    job = await self.status(job.job_id)
                 while not job.finished:
-                    error = await self._watch(job)
+                    error = await self._watch((await self._carrier(job)).workflow_id)
                     job = await self.status(job.job_id)
                     if error and not job.attempts and not job.finished:  # No run could take the job up.
                         raise error
@@ -124,16 +125,8 @@ class Contracts:
             owner = await self._context.stored(lambda stores: stores.jobs.owner(job.school, job.job_id))
         return await runs.ensure_run(await self._context.temporal(), job, owner, bulk=bulk)
 
-    async def _watch(self, job: Job) -> EngrossError | None:
-        """Wait a while for the job's workflow to close. Returns its error, if it failed."""
-        carrier = await self._carrier(job)
-        handle = (await self._context.temporal()).get_workflow_handle(carrier.workflow_id)
-        try:
-            with reachable(), suppress(TimeoutError):
-                await asyncio.wait_for(handle.result(), _RECHECK_SECONDS)
-        except WorkflowFailureError as failure:
-            return error_of(failure)
-        return None
+    async def _watch(self, name: str) -> EngrossError | None:
+        return await runs.watch(await self._context.temporal(), name, _RECHECK_SECONDS)
 
 
 def check_page_size(limit: int) -> None:

@@ -1,15 +1,23 @@
-"""Making sure that an admitted job has a workflow run."""
+"""Making sure that an admitted job has a workflow run, and waiting for it."""
 
-from contextlib import suppress
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from temporalio.client import Client, WorkflowExecutionDescription, WorkflowExecutionStatus
+from temporalio.client import (
+    Client,
+    WorkflowExecutionDescription,
+    WorkflowExecutionStatus,
+    WorkflowFailureError,
+)
 from temporalio.common import Priority
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from engross.runtime.temporal import PATIENCE, reachable
+from engross.runtime.temporal import PATIENCE, error_of, reachable
 from engross.schemas.digests import short
+from engross.schemas.errors import EngrossError
 from engross.schemas.jobs import Job
 from engross.schemas.requests import JobReference
 from engross.schemas.steps import CONTRACTS_QUEUE, Run, workflow_id
@@ -65,11 +73,26 @@ async def _start(client: Client, job: Job, name: str, bulk: bool) -> bool:
 
 
 async def current_run(client: Client, name: str) -> WorkflowExecutionDescription | None:
-    with reachable():
-        try:
-            current = await client.get_workflow_handle(name).describe(rpc_timeout=PATIENCE)
-        except RPCError as error:
-            if error.status == RPCStatusCode.NOT_FOUND:
-                return None
+    with reachable(), _absent_is_fine():
+        current = await client.get_workflow_handle(name).describe(rpc_timeout=PATIENCE)
+        return current if current.status == WorkflowExecutionStatus.RUNNING else None
+    return None
+
+
+async def watch(client: Client, name: str, seconds: float) -> EngrossError | None:
+    """Wait a while for a workflow to close, if there is one. Returns its error, if it failed."""
+    try:
+        with reachable(), _absent_is_fine(), suppress(TimeoutError):
+            await asyncio.wait_for(client.get_workflow_handle(name).result(), seconds)
+    except WorkflowFailureError as failure:
+        return error_of(failure)
+    return None
+
+
+@contextmanager
+def _absent_is_fine() -> Iterator[None]:
+    try:
+        yield
+    except RPCError as error:
+        if error.status != RPCStatusCode.NOT_FOUND:
             raise
-    return current if current.status == WorkflowExecutionStatus.RUNNING else None
