@@ -43,7 +43,7 @@ async def commit(*folders: Path, note: str = "", author: str | None = None, shel
     results, references = list[dict[str, object]](), []
     for folder in progress(folders, "Committing"):
         try:
-            version = await templates.commit(folder, note)
+            version = await templates.commit(folder, note, bulk=True)
         except BadInput as error:
             shell.note(f"{folder}: {error.code}: {error}")
             results.append({"folder": folder, "error": {"code": error.code, "message": str(error)}})

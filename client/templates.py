@@ -6,6 +6,7 @@ renders a template runs in a child process, under the caps on memory and time.
 
 import asyncio
 import builtins
+import time
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -18,12 +19,14 @@ from engross.documents.authoring.findings import findings_of
 from engross.runtime import template_runs
 from engross.runtime.calls import authoring, rendering
 from engross.schemas import data as contract_data
+from engross.schemas.base import now
 from engross.schemas.errors import InvalidTemplate, LimitExceeded
 from engross.schemas.templates import MAX_WORD_BYTES, Commit, Diff, Report, Version, WordImport
 
 T = TypeVar("T")
 
 WATERMARK = "PREVIEW"
+_LONGEST_REST_SECONDS = 1
 
 
 class Templates:
@@ -33,12 +36,19 @@ class Templates:
         self._renderer = context.services.renderer
         self.previews = Previews(context)
 
-    async def commit(self, source: Unstored, note: str = "") -> Version:
-        """Make an immutable version, and start its preview. The same content again is the same version."""
+    async def commit(self, source: Unstored, note: str = "", *, bulk: bool = False) -> Version:
+        """Make an immutable version, and start its preview. The same content again is the same version.
+
+        A `bulk` commit gives way to contracts: while any is under way, it then rests as long as it took.
+        """
+        started = time.monotonic()
         staged = await self._stage(source, note)
         if isinstance(staged, Version):
             return staged
-        return await template_runs.commit(await self._context.temporal(), staged)
+        version = await template_runs.commit(await self._context.temporal(), staged)
+        if bulk and await self._context.stored(lambda stores: stores.jobs.unfinished(now(), 1)):
+            await asyncio.sleep(min(time.monotonic() - started, _LONGEST_REST_SECONDS))
+        return version
 
     async def store(self, source: Unstored, note: str = "") -> Version:
         """`commit` without Temporal. The sweep starts the preview."""
