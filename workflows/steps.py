@@ -18,7 +18,7 @@ T = TypeVar("T")
 FOR_EVER = 0
 NOTHING = RawValue(Payload(metadata={"encoding": b"binary/null"}))
 """The default of a workflow's one argument. A start without it would otherwise hang the run."""
-_HEARTBEAT = timedelta(seconds=12)
+_HEARTBEAT = timedelta(seconds=8)
 """A step whose worker dies is retried this soon, whatever its time limit."""
 
 
