@@ -46,7 +46,7 @@ class Templates:
         if isinstance(staged, Version):
             return staged
         version = await template_runs.commit(await self._context.temporal(), staged)
-        if bulk and await self._context.stored(lambda stores: stores.jobs.unfinished(now(), 1)):
+        if bulk and await self._context.stored(lambda stores: bool(stores.jobs.unfinished(now(), 1))):
             await asyncio.sleep(min(time.monotonic() - started, _LONGEST_REST_SECONDS))
         return version
 
