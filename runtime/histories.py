@@ -1,15 +1,13 @@
 """Deleting workflow runs from Temporal's history."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest
 from temporalio.client import Client
-from temporalio.service import RPCError, RPCStatusCode
 
-from engross.runtime.temporal import PATIENCE, reachable
+from engross.runtime.temporal import PATIENCE, reachable, unless_gone
 from engross.schemas.steps import Run
 
 
@@ -29,7 +27,7 @@ async def delete_runs(client: Client, usual_id: str, others: Sequence[Run]) -> b
         for first, run_ids in families.items():
             execution = WorkflowExecution(workflow_id=first.workflow_id, run_id=min(run_ids))
             request = DeleteWorkflowExecutionRequest(namespace=client.namespace, workflow_execution=execution)
-            with _unless_gone():
+            with unless_gone():
                 await client.workflow_service.delete_workflow_execution(request, timeout=PATIENCE)
     return not families
 
@@ -44,17 +42,8 @@ async def _families(client: Client, name: str, known: Sequence[str]) -> dict[Run
     ]
     families: dict[Run, set[str]] = {}
     for run_id in {None, *known, *listed}:  # The list may lag behind. None is the latest run.
-        with _unless_gone():
+        with unless_gone():
             run = await client.get_workflow_handle(name, run_id=run_id).describe(rpc_timeout=PATIENCE)
             first = Run(workflow_id=name, first_run_id=run.raw_info.first_run_id)
             families.setdefault(first, set()).add(run.run_id)
     return families
-
-
-@contextmanager
-def _unless_gone() -> Iterator[None]:
-    try:
-        yield
-    except RPCError as error:
-        if error.status != RPCStatusCode.NOT_FOUND:
-            raise

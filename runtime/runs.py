@@ -1,8 +1,7 @@
 """Making sure that an admitted job has a workflow run, and waiting for it."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import NamedTuple
 
 from temporalio.client import (
@@ -13,9 +12,8 @@ from temporalio.client import (
 )
 from temporalio.common import Priority
 from temporalio.exceptions import WorkflowAlreadyStartedError
-from temporalio.service import RPCError, RPCStatusCode
 
-from engross.runtime.temporal import PATIENCE, error_of, reachable
+from engross.runtime.temporal import PATIENCE, error_of, reachable, unless_gone
 from engross.schemas.digests import short
 from engross.schemas.errors import EngrossError
 from engross.schemas.jobs import Job
@@ -73,7 +71,7 @@ async def _start(client: Client, job: Job, name: str, bulk: bool) -> bool:
 
 
 async def current_run(client: Client, name: str) -> WorkflowExecutionDescription | None:
-    with reachable(), _absent_is_fine():
+    with reachable(), unless_gone():
         current = await client.get_workflow_handle(name).describe(rpc_timeout=PATIENCE)
         return current if current.status == WorkflowExecutionStatus.RUNNING else None
     return None
@@ -82,17 +80,8 @@ async def current_run(client: Client, name: str) -> WorkflowExecutionDescription
 async def watch(client: Client, name: str, seconds: float) -> EngrossError | None:
     """Wait a while for a workflow to close, if there is one. Returns its error, if it failed."""
     try:
-        with reachable(), _absent_is_fine(), suppress(TimeoutError):
+        with reachable(), unless_gone(), suppress(TimeoutError):
             await asyncio.wait_for(client.get_workflow_handle(name).result(), seconds)
     except WorkflowFailureError as failure:
         return error_of(failure)
     return None
-
-
-@contextmanager
-def _absent_is_fine() -> Iterator[None]:
-    try:
-        yield
-    except RPCError as error:
-        if error.status != RPCStatusCode.NOT_FOUND:
-            raise

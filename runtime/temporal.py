@@ -79,6 +79,16 @@ def reachable() -> Iterator[None]:
         ) from None
 
 
+@contextmanager
+def unless_gone() -> Iterator[None]:
+    """Skip the rest of the block if Temporal does not know the run."""
+    try:
+        yield
+    except RPCError as error:
+        if error.status != RPCStatusCode.NOT_FOUND:
+            raise
+
+
 def error_of(failure: WorkflowFailureError) -> EngrossError | None:
     """What a workflow failed with. None if it was cancelled or terminated, or ran out of time."""
     cause = failure.cause
