@@ -45,7 +45,8 @@ class Admission:
         values, inputs = self._read(request)
         name, at, _ = request.reference.partition("@")
         given = self._resolve(request) if at else None
-        fingerprint = [name, given and given.version, digest_of(inputs[0]), request.supersedes]
+        input_digest = digest_of(inputs[0])
+        fingerprint = [name, given and given.version, input_digest, request.supersedes]
         request_digest = digest_of(json.dumps(fingerprint).encode())
         key = request.key or self._schools.derive_key(school, request_digest)
 
@@ -54,7 +55,7 @@ class Admission:
                 jobs.holder_of(session, school, key), request_digest
             )
             if earlier:
-                self._restore_input(session, earlier, inputs[0])
+                self._restore_input(session, earlier, input_digest, inputs[0])
                 return self._jobs.record(session, earlier)
 
         version = given or self._resolve(request)
@@ -66,7 +67,7 @@ class Admission:
             request_digest=request_digest,
             template=name,
             template_version=version.version,
-            input_digest=digest_of(inputs[0]),
+            input_digest=input_digest,
             admitting_run_id=run_id,
         )
         with self._database.read() as session:
@@ -90,9 +91,8 @@ class Admission:
         values = data.parse(raw, f"blob {short(request.data_ref)}")
         return values, list(dict.fromkeys([data.serialize(values), raw]))
 
-    def _restore_input(self, session: Session, job: JobRow, content: bytes) -> None:
+    def _restore_input(self, session: Session, job: JobRow, digest: str, content: bytes) -> None:
         """Sending a request again brings back data that the blob store lost, so its job can be replayed."""
-        digest = digest_of(content)
         if job.status in REPLACEABLE and blobs.is_kept(session, job.school, digest, job.job_id, "input"):
             self._blobs.upload(job.school, digest, content)
 
