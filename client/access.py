@@ -17,7 +17,7 @@ class Keys:
         """A key of the client's school, or with `platform` one that can act for every school."""
         request = KeyRequest.of({"role": role, "holder": holder, "platform": platform})
         if not platform:
-            await self._context.stored(lambda stores: stores.schools.require(self._context.school))
+            await self._context.require_school()
         return await self._context.stored(lambda stores: stores.access.create(self._context.caller, request))
 
     async def revoke(self, key: str) -> AccessKey:

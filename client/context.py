@@ -67,6 +67,9 @@ class Context:
         """Work with the stores, off the event loop."""
         return await asyncio.to_thread(lambda: work(self.services.stores()))
 
+    async def require_school(self) -> None:
+        await self.stored(lambda stores: stores.schools.require(self.school))
+
     async def temporal(self) -> Client:
         return await self.services.connection.client()
 

@@ -104,7 +104,7 @@ class Contracts:
     async def upload(self, data: Data) -> str:
         """Store data for a bare Temporal client to name as `data_ref`. It is kept for a day."""
         content = await asyncio.to_thread(lambda: contract_data.serialize(contract_data.read(data)))
-        await self._context.stored(lambda stores: stores.schools.require(self._school))
+        await self._context.require_school()
         return await self._context.stored(lambda stores: stores.blobs.put(self._school, content))
 
     async def cancel(self, key: str) -> Job:

@@ -54,5 +54,5 @@ class Drafts:
 
     async def _stage(self, files: Files) -> dict[str, str]:
         whole = await asyncio.to_thread(content.from_files, files)
-        await self._context.stored(lambda stores: stores.schools.require(self._caller.school))
+        await self._context.require_school()
         return await self._context.stored(lambda stores: stores.versions.stage(whole))

@@ -76,19 +76,19 @@ class Templates:
 
     async def rollback(self, name: str) -> Version:
         """Return to the version published before. Doing it again goes further back."""
-        await self._require_school()
+        await self._context.require_school()
         return await self._context.stored(
             lambda stores: stores.versions.roll_back(self._context.caller, name)
         )
 
     async def resolve(self, reference: str) -> Version:
         """The version that a contract would get."""
-        await self._require_school()
+        await self._context.require_school()
         return await self._context.stored(lambda stores: stores.versions.resolve(self._school, reference))
 
     async def list(self, name: str | None = None) -> builtins.list[Version]:
         """By name, newest first. A built-in template is among them once the school has used it."""
-        await self._require_school()
+        await self._context.require_school()
         return await self._context.stored(lambda stores: stores.versions.all(self._school, name))
 
     def builtin_names(self) -> builtins.list[str]:
@@ -145,16 +145,13 @@ class Templates:
         ):
             return known
         name = await self._in_child(rendering.check, content.without_builtin_fonts(files))
-        await self._require_school()
+        await self._context.require_school()
         manifest = await self._context.stored(lambda stores: stores.versions.stage(files))
         return Commit.of({"caller": self._context.caller, "name": name, "manifest": manifest, "note": note})
 
     async def _proposed(self, reference: str) -> Version:
-        await self._require_school()
+        await self._context.require_school()
         return await self._context.stored(lambda stores: stores.versions.proposed(self._school, reference))
-
-    async def _require_school(self) -> None:
-        await self._context.stored(lambda stores: stores.schools.require(self._school))
 
     async def _for_child(self, template: str | Unstored) -> dict[str, bytes]:
         return content.without_builtin_fonts(await self.files(template))
