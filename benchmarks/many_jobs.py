@@ -12,7 +12,7 @@ from datetime import timedelta
 from statistics import median
 
 from rig import milliseconds, rig
-from sqlalchemy import insert, text
+from sqlalchemy import insert, select, text
 
 from engross.schemas.base import id_at, now
 from engross.schemas.jobs import JobFilter
@@ -41,9 +41,9 @@ def store(stores, model, numbers, start):
             "outcome": "ok",
         }
         attempts += [attempt | {"step": step} for step in STEPS]
-    with stores.database.write() as session:
-        session.connection().execute(insert(JobRow), jobs)
-        session.connection().execute(insert(AttemptRow), attempts)
+    with stores.database.write() as connection:
+        connection.execute(insert(JobRow), jobs)
+        connection.execute(insert(AttemptRow), attempts)
 
 
 async def main(options):
@@ -52,8 +52,8 @@ async def main(options):
             await site.issue()
         contracts, operations = site.engross.contracts, site.engross.operations
         stores, start = site.engross.context.services.stores(), now()
-        with stores.database.read() as session:
-            model = session.get_one(JobRow, (await contracts.status("k1")).job_id).model_dump()
+        with stores.database.read() as connection:
+            model = connection.execute(select(JobRow).filter_by(key="k1")).one()._asdict()
         recent = start - timedelta(seconds=20)
         failed = JobFilter(status="failed", all_schools=True)
         queries = {
@@ -74,8 +74,8 @@ async def main(options):
             for chunk in range(low, high, CHUNK):
                 store(stores, model, range(chunk, min(chunk + CHUNK, high)), start)
             if options.production:  # What autovacuum does by itself as a table grows.
-                with stores.database.write() as session:
-                    session.exec(text("ANALYZE"))
+                with stores.database.write() as connection:
+                    connection.execute(text("ANALYZE"))
             for name, query in queries.items():
                 results[name][f"ms_with_{high}"] = round(median(await milliseconds(query, 31)), 2)
     for times in results.values():

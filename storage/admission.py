@@ -5,8 +5,10 @@ The typed client and the `admit` activity both come through here. A refusal bind
 
 import json
 from functools import lru_cache
+from typing import NamedTuple
 
-from sqlmodel import Session, col, select
+from sqlalchemy import Connection, bindparam
+from sqlmodel import select
 
 from engross.documents.data_schema import DataSchema
 from engross.schemas import data
@@ -15,15 +17,29 @@ from engross.schemas.digests import digest_of, short
 from engross.schemas.errors import ContentLost, InvalidRequest, KeyConflict, NotFound
 from engross.schemas.jobs import REPLACEABLE, Job
 from engross.schemas.requests import ContractRequest
-from engross.schemas.templates import Version
 from engross.storage import audit, blobs, jobs
 from engross.storage.amendments import require_supersedable
 from engross.storage.blobs import Blobs
-from engross.storage.database import Database, add_if_absent
+from engross.storage.database import Database
 from engross.storage.jobs import Jobs
 from engross.storage.schools import Schools
+from engross.storage.statements import add_if_absent, fetch_first
 from engross.storage.tables import JobRow
 from engross.storage.versions import Versions, require_approval
+
+_BY_ADMITTING_RUN = select(JobRow).filter_by(admitting_run_id=bindparam("run"))
+
+
+class _NewJob(NamedTuple):
+    job_id: str
+    school: str
+    key: str
+    request_digest: str
+    template: str
+    template_version: str
+    input_digest: str
+    supersedes: str | None
+    admitting_run_id: str | None
 
 
 class Admission:
@@ -44,39 +60,30 @@ class Admission:
         self._schools.require(school)
         values, inputs = self._read(request)
         name, at, _ = request.reference.partition("@")
-        given = self._resolve(request) if at else None
+        given = self._pin(request) if at else None
         input_digest = digest_of(inputs[0])
-        fingerprint = [name, given and given.version, input_digest, request.supersedes]
+        fingerprint = [name, given, input_digest, request.supersedes]
         request_digest = digest_of(json.dumps(fingerprint).encode())
         key = request.key or self._schools.derive_key(school, request_digest)
 
-        with self._database.read() as session:
-            earlier = _admitted_by(session, run_id) or _answer(
-                jobs.holder_of(session, school, key), request_digest
+        with self._database.read() as connection:
+            earlier = _admitted_by(connection, run_id) or _answer(
+                jobs.holder_of(connection, school, key), request_digest
             )
             if earlier:
-                self._restore_input(session, earlier, input_digest, inputs[0])
-                return self._jobs.record(session, earlier)
+                self._restore_input(connection, earlier, input_digest, inputs[0])
+                return self._jobs.record(connection, earlier)
 
-        version = given or self._resolve(request)
-        self.schema_of(school, version.version).apply(values)
-        job = JobRow(
-            job_id=new_id("job"),
-            school=school,
-            key=key,
-            request_digest=request_digest,
-            template=name,
-            template_version=version.version,
-            input_digest=input_digest,
-            admitting_run_id=run_id,
-        )
-        with self._database.read() as session:
-            require_approval(session, school, name, version.version)
-            if request.supersedes:
-                job.supersedes = require_supersedable(jobs.find(session, school, request.supersedes)).job_id
+        version = given or self._pin(request)
+        self.schema_of(school, version).apply(values)
+        with self._database.read() as connection:
+            require_approval(connection, school, name, version)
+            old = request.supersedes
+            old = old and require_supersedable(jobs.find(connection, school, old)).job_id
+        job = _NewJob(new_id("job"), school, key, request_digest, name, version, input_digest, old, run_id)
         digests = [self._blobs.put(school, content) for content in inputs]
-        with self._database.write() as session:
-            return self._jobs.record(session, _bind(session, job, digests, actor))
+        with self._database.write() as connection:
+            return self._jobs.record(connection, _bind(connection, job, digests, actor))
 
     def _read(self, request: ContractRequest) -> tuple[data.Data, list[bytes]]:
         """The data, and the blobs that hold it: its normal form, then the caller's own if that differs."""
@@ -91,14 +98,14 @@ class Admission:
         values = data.parse(raw, f"blob {short(request.data_ref)}")
         return values, list(dict.fromkeys([data.serialize(values), raw]))
 
-    def _restore_input(self, session: Session, job: JobRow, digest: str, content: bytes) -> None:
+    def _restore_input(self, connection: Connection, job: JobRow, digest: str, content: bytes) -> None:
         """Sending a request again brings back data that the blob store lost, so its job can be replayed."""
-        if job.status in REPLACEABLE and blobs.is_kept(session, job.school, digest, job.job_id, "input"):
+        if job.status in REPLACEABLE and blobs.is_kept(connection, job.school, digest, job.job_id, "input"):
             self._blobs.upload(job.school, digest, content)
 
-    def _resolve(self, request: ContractRequest) -> Version:
+    def _pin(self, request: ContractRequest) -> str:
         try:
-            return self._versions.resolve(request.school, request.reference)
+            return self._versions.pin(request.school, request.reference)
         except NotFound as error:
             raise InvalidRequest(str(error)) from None
 
@@ -106,11 +113,11 @@ class Admission:
         return DataSchema(self._versions.files(school, version, "schema.json")["schema.json"])
 
 
-def _admitted_by(session: Session, run_id: str | None) -> JobRow | None:
+def _admitted_by(connection: Connection, run_id: str | None) -> JobRow | None:
     """A run that is reset keeps its job. Otherwise it could pass for a correction of its own correction."""
     if run_id is None:
         return None
-    return session.exec(select(JobRow).where(col(JobRow.admitting_run_id) == run_id)).first()
+    return fetch_first(connection, _BY_ADMITTING_RUN, run=run_id)
 
 
 def _answer(holder: JobRow | None, request_digest: str | None) -> JobRow | None:
@@ -125,20 +132,19 @@ def _answer(holder: JobRow | None, request_digest: str | None) -> JobRow | None:
     )
 
 
-def _bind(session: Session, job: JobRow, input_digests: list[str], actor: str) -> JobRow:
+def _bind(connection: Connection, new: _NewJob, input_digests: list[str], actor: str) -> JobRow:
     replaced = None
     # The unique index on school and key is the judge. Whoever loses to it reads the winner.
-    while not add_if_absent(session, job):
-        holder = jobs.holder_of(session, job.school, job.key, lock=True)
-        if answer := _answer(holder, job.request_digest):
+    while not add_if_absent(connection, JobRow, **new._asdict()):
+        holder = jobs.holder_of(connection, new.school, new.key, lock=True)
+        if answer := _answer(holder, new.request_digest):
             return answer
-        if replaced := holder:
-            replaced.replaced_by = job.job_id
-            session.flush()
+        replaced = holder and jobs.change(connection, holder, replaced_by=new.job_id)
+    job = jobs.find(connection, new.school, new.job_id)
     for digest in input_digests:
-        blobs.use(session, job.school, digest, job.job_id, "input")
+        blobs.use(connection, job.school, digest, job.job_id, "input")
     if replaced:
-        audit.append_for(session, replaced, "replaced", actor=actor, by=job.job_id)
+        audit.append_for(connection, replaced, "replaced", actor=actor, by=job.job_id)
     proved = "template", "template_version", "input_digest", "supersedes"
-    audit.append_for(session, job, "admitted", *proved, actor=actor)
+    audit.append_for(connection, job, "admitted", *proved, actor=actor)
     return job

@@ -1,6 +1,6 @@
 """What people can do to a job after it is admitted: cancel, replay, supersede and void."""
 
-from sqlmodel import Session
+from sqlalchemy import Connection
 
 from engross.schemas.base import now
 from engross.schemas.errors import Cancelled, NotAllowed
@@ -31,61 +31,63 @@ class Amendments:
         self._jobs = records
 
     def cancel(self, caller: Caller, key: str) -> Job:
-        with self._database.write() as session:
-            job = jobs.find(session, caller.school, key, lock=True)
+        with self._database.write() as connection:
+            job = jobs.find(connection, caller.school, key, lock=True)
             if job.status in UNFINISHED:
-                stop(session, job, JobError.of(Cancelled("The job was cancelled.")), caller.actor)
+                job = stop(connection, job, JobError.of(Cancelled("The job was cancelled.")), caller.actor)
             elif job.status != "cancelled":
                 advice = " Withdraw a signed contract with `engross void`." if job.status == "signed" else ""
                 raise NotAllowed(f"Job {job.job_id} is {job.status}, so it cannot be cancelled.{advice}")
-            return self._jobs.record(session, job)
+            return self._jobs.record(connection, job)
 
     def check_replay(self, school: str, key: str, version: Version | None = None) -> None:
         """Raise what `requeue` would, and change nothing."""
-        with self._database.read() as session:
-            _require_replayable(session, jobs.find(session, school, key), version)
+        with self._database.read() as connection:
+            _require_replayable(connection, jobs.find(connection, school, key), version)
 
     def requeue(self, caller: Caller, key: str, version: Version | None = None) -> Job:
         """Queue a failed or cancelled job again. The run that claims it starts a new generation."""
-        with self._database.write() as session:
-            job = jobs.find(session, caller.school, key, lock=True)
-            _require_replayable(session, job, version)
-            job.sqlmodel_update(dict.fromkeys(_CLEARED_BY_REPLAY))
-            job.status = "queued"
-            if version:
-                job.template_version = version.version
-            blobs.end_uses(session, job.school, job.job_id, ["unsigned"])
-            audit.append_for(session, job, "replayed", "template_version", actor=caller.actor)
-            return self._jobs.record(session, job)
+        with self._database.write() as connection:
+            job = jobs.find(connection, caller.school, key, lock=True)
+            _require_replayable(connection, job, version)
+            pinned = version.version if version else job.template_version
+            cleared = dict.fromkeys(_CLEARED_BY_REPLAY)
+            job = jobs.change(connection, job, status="queued", template_version=pinned, **cleared)
+            blobs.end_uses(connection, job.school, job.job_id, ["unsigned"])
+            audit.append_for(connection, job, "replayed", "template_version", actor=caller.actor)
+            return self._jobs.record(connection, job)
 
     def void(self, caller: Caller, key: str, reason: str) -> Job:
-        with self._database.write() as session:
-            job = jobs.find(session, caller.school, key, lock=True)
+        with self._database.write() as connection:
+            job = jobs.find(connection, caller.school, key, lock=True)
             if job.status != "signed":
                 raise NotAllowed(f"Job {job.job_id} is {job.status}. Only a signed contract can be voided.")
             if job.voided_at is None:
-                job.voided_at = now()
-                audit.append_for(session, job, "voided", actor=caller.actor, reason=reason)
-            return self._jobs.record(session, job)
+                job = jobs.change(connection, job, voided_at=now())
+                audit.append_for(connection, job, "voided", actor=caller.actor, reason=reason)
+            return self._jobs.record(connection, job)
 
 
-def stop(session: Session, job: JobRow, error: JobError, actor: str = audit.SERVICE) -> None:
+def stop(connection: Connection, job: JobRow, error: JobError, actor: str = audit.SERVICE) -> JobRow:
     """End a locked, unfinished job without a contract."""
-    job.status = "cancelled" if error.code == Cancelled.__name__ else "failed"
-    job.error_code, job.error_message, job.finished_at = error.code, error.message, now()
-    attempts.abandon_open(session, job)
-    blobs.end_uses(session, job.school, job.job_id, ["candidate"])
+    status = "cancelled" if error.code == Cancelled.__name__ else "failed"
+    job = jobs.change(
+        connection, job, status=status, error_code=error.code, error_message=error.message, finished_at=now()
+    )
+    attempts.abandon_open(connection, job)
+    blobs.end_uses(connection, job.school, job.job_id, ["candidate"])
     if job.status == "failed":
-        events.record_ending(session, job)
-    audit.append_for(session, job, job.status, actor=actor, code=error.code)
+        events.record_ending(connection, job)
+    audit.append_for(connection, job, job.status, actor=actor, code=error.code)
+    return job
 
 
-def supersede(session: Session, job: JobRow) -> None:
+def supersede(connection: Connection, job: JobRow) -> None:
     """Mark the contract that `job` corrects, in the transaction that releases `job`."""
     if job.supersedes:
-        old = require_supersedable(jobs.find(session, job.school, job.supersedes, lock=True))
-        old.superseded_by = job.job_id
-        audit.append_for(session, old, "superseded", by=job.job_id)
+        old = require_supersedable(jobs.find(connection, job.school, job.supersedes, lock=True))
+        jobs.change(connection, old, superseded_by=job.job_id)
+        audit.append_for(connection, old, "superseded", by=job.job_id)
 
 
 def require_supersedable(job: JobRow) -> JobRow:
@@ -96,13 +98,15 @@ def require_supersedable(job: JobRow) -> JobRow:
     return job
 
 
-def _require_replayable(session: Session, job: JobRow, version: Version | None) -> None:
+def _require_replayable(connection: Connection, job: JobRow, version: Version | None) -> None:
     if job.status not in REPLACEABLE:
         raise NotAllowed(f"Job {job.job_id} is {job.status}. Only a failed or cancelled job can be replayed.")
     if job.replaced_by:
         raise NotAllowed(f"Job {job.job_id} was replaced by {job.replaced_by}, and never runs again.")
-    if not blobs.is_kept(session, job.school, job.input_digest or "", job.job_id, "input"):
+    if not blobs.is_kept(connection, job.school, job.input_digest or "", job.job_id, "input"):
         raise NotAllowed(
             f"The data of job {job.job_id} is past its retention period. Issue it under a new key."
         )
-    require_approval(session, job.school, job.template, version.version if version else job.template_version)
+    require_approval(
+        connection, job.school, job.template, version.version if version else job.template_version
+    )

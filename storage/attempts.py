@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import bindparam, insert, update
-from sqlmodel import Session, select
+from sqlalchemy import Connection, bindparam, insert, update
+from sqlmodel import select
 
 from engross.schemas.base import now
 from engross.schemas.jobs import Step
@@ -34,12 +34,11 @@ class OpenAttempt:
     output_bytes: int | None = None
 
 
-def begin(session: Session, job: JobRow, step: Step, started_at: datetime) -> int:
+def begin(connection: Connection, job: JobRow, step: Step, started_at: datetime) -> int:
     """Return the attempt's number. A job does one step at a time, so any attempt still open was given up."""
-    connection = session.connection()
     earlier = connection.execute(_EARLIER, {"job": job.job_id}).all()
     if any(outcome is None for _, outcome in earlier):
-        abandon_open(session, job)
+        abandon_open(connection, job)
     number = 1 + sum(other == step for other, _ in earlier)
     row = {
         "job_id": job.job_id,
@@ -52,12 +51,12 @@ def begin(session: Session, job: JobRow, step: Step, started_at: datetime) -> in
     return number
 
 
-def finish(session: Session, attempt: OpenAttempt, outcome: str) -> None:
+def finish(connection: Connection, attempt: OpenAttempt, outcome: str) -> None:
     """An attempt that was abandoned meanwhile stays abandoned."""
     which = {"job": attempt.ticket.job_id, "of_step": attempt.step, "nth": attempt.number}
     measured = {"peak_memory": attempt.peak_memory, "output_bytes": attempt.output_bytes}
-    session.connection().execute(_CLOSE_ONE, {**which, **measured, "finished_at": now(), "outcome": outcome})
+    connection.execute(_CLOSE_ONE, {**which, **measured, "finished_at": now(), "outcome": outcome})
 
 
-def abandon_open(session: Session, job: JobRow) -> None:
-    session.connection().execute(_CLOSE_OPEN, {"job": job.job_id, "finished_at": now(), "outcome": ABANDONED})
+def abandon_open(connection: Connection, job: JobRow) -> None:
+    connection.execute(_CLOSE_OPEN, {"job": job.job_id, "finished_at": now(), "outcome": ABANDONED})

@@ -1,10 +1,11 @@
 """Appending to a school's audit chain, always inside the transaction of the change itself."""
 
-from sqlalchemy import bindparam, insert
-from sqlmodel import Session, col, select
+from sqlalchemy import Connection, bindparam, insert
+from sqlmodel import col, select
 
 from engross.evidence import chain
 from engross.schemas.base import now
+from engross.storage.statements import fields_of
 from engross.storage.tables import EntryRow, JobRow, LinkRow, SchoolRow
 
 SERVICE = "engross"
@@ -20,36 +21,35 @@ _HEAD = (
 _ADD_LINK, _ADD_ENTRY = insert(LinkRow), insert(EntryRow)
 
 
-def lock_school(session: Session, school: str) -> None:
+def lock_school(connection: Connection, school: str) -> None:
     """Take the school's turn to append. Lock a job's row before this, never after."""
-    session.connection().execute(_LOCK, {"school": school}).one()
+    connection.execute(_LOCK, {"school": school}).one()
 
 
-def head(session: Session, school: str) -> tuple[int, str]:
+def head(connection: Connection, school: str) -> tuple[int, str]:
     """The chain's length and last link."""
-    last = session.connection().execute(_HEAD, {"school": school}).first()
+    last = connection.execute(_HEAD, {"school": school}).first()
     return (last.sequence, last.link) if last else (0, chain.GENESIS)
 
 
-def append(session: Session, school: str, event: str, actor: str, **details: object) -> int:
+def append(connection: Connection, school: str, event: str, actor: str, **details: object) -> int:
     """Add an entry, and return its sequence number."""
-    lock_school(session, school)
-    length, previous = head(session, school)
+    lock_school(connection, school)
+    length, previous = head(connection, school)
     body = chain.encode_body(
         {"event": event, "school": school, "at": now().isoformat(), "actor": actor, **details}
     )
     salt = chain.new_salt()
     seal = chain.seal(salt, body)
     place = {"school": school, "sequence": length + 1}
-    execute = session.connection().execute
-    execute(_ADD_LINK, {**place, "seal": seal, "link": chain.link(previous, seal)})
-    execute(_ADD_ENTRY, {**place, "job_id": details.get("job_id"), "salt": salt, "body": body})
+    connection.execute(_ADD_LINK, {**place, "seal": seal, "link": chain.link(previous, seal)})
+    connection.execute(_ADD_ENTRY, {**place, "job_id": details.get("job_id"), "salt": salt, "body": body})
     return length + 1
 
 
 def append_for(
-    session: Session, job: JobRow, event: str, *fields: str, actor: str = SERVICE, **details: object
+    connection: Connection, job: JobRow, event: str, *fields: str, actor: str = SERVICE, **details: object
 ) -> int:
     """Add an entry about a job, with those of the job's `fields` that it should prove."""
-    details |= {name: getattr(job, name) for name in ("job_id", "key", *fields)}
-    return append(session, job.school, f"contract.{event}", actor, **details)
+    details |= fields_of(job, "job_id", "key", *fields)
+    return append(connection, job.school, f"contract.{event}", actor, **details)

@@ -8,15 +8,16 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Literal
 
-from sqlalchemy import ColumnElement, Update, bindparam, delete, or_, update
-from sqlmodel import Session, col, select
+from sqlalchemy import ColumnElement, Connection, Update, bindparam, delete, or_, update
+from sqlmodel import col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
 from engross.schemas.base import now
 from engross.schemas.digests import digest_of, short
 from engross.schemas.errors import ContentLost, Unavailable
 from engross.storage.buckets import Bucket
-from engross.storage.database import Database, add_if_absent
+from engross.storage.database import Database
+from engross.storage.statements import add_if_absent, fetch, fetch_first
 from engross.storage.tables import BlobRow, BlobUseRow
 
 Role = Literal["input", "unsigned", "candidate", "signed", "preview", "bundle"]
@@ -54,14 +55,16 @@ class Blobs:
 
     def adopt(self, school: str, digest: str) -> None:
         """Make a blob known, so that it is swept unless something comes to use it."""
-        with self._database.write() as session:
-            announce(session, school, digest)
+        with self._database.write() as connection:
+            announce(connection, school, digest)
 
     def discard(self, school: str, digest: str, holder: str, role: Role) -> None:
         """End one use, and delete the blob at once unless it has another."""
-        with self._database.write() as session:
-            session.exec(delete(BlobUseRow).filter_by(holder=holder, school=school, role=role, digest=digest))
-            _loosen(session, school, digest, holder)
+        with self._database.write() as connection:
+            connection.execute(
+                delete(BlobUseRow).filter_by(holder=holder, school=school, role=role, digest=digest)
+            )
+            _loosen(connection, school, digest, holder)
         self.delete_if_unused(school, digest)
 
     def upload(self, school: str, digest: str, content: bytes) -> None:
@@ -77,8 +80,8 @@ class Blobs:
 
     def get_if_kept(self, school: str, digest: str | None, holder: str, role: Role) -> bytes | None:
         """None once retention or erasure has ended this use."""
-        with self._database.read() as session:
-            if digest is None or not is_kept(session, school, digest, holder, role):
+        with self._database.read() as connection:
+            if digest is None or not is_kept(connection, school, digest, holder, role):
                 return None
         return self.get(school, digest)
 
@@ -87,83 +90,84 @@ class Blobs:
 
     def sweep(self, grace: timedelta = GRACE, limit: int = 1000) -> int:
         """Delete blobs that nothing has used for `grace`, and count them."""
-        with self._database.read() as session:
+        with self._database.read() as connection:
             loose = select(BlobRow.school, BlobRow.digest).where(col(BlobRow.loose_since) <= now() - grace)
-            names = session.exec(loose.limit(limit)).all()
+            names = connection.execute(loose.limit(limit)).all()
         return sum(self.delete_if_unused(school, digest, grace) for school, digest in names)
 
     def lacks_all_released(self, holder: str) -> bool:
         """Whether `holder` has released blobs of which this store holds none, as the wrong store would."""
-        with self._database.read() as session:
-            rows = session.exec(_released_by(holder)).all()
+        with self._database.read() as connection:
+            rows = fetch(connection, _released_by(holder))
         return bool(rows) and all(self.bucket.get(_name(row.school, row.digest)) is None for row in rows)
 
     def purge(self, holder: str, *, upload_may_land: bool) -> bool:
         """Delete now what `holder` has released and nothing else uses. False while another is deleting."""
         released = _released_by(holder)
-        with self._database.read() as session:
-            found = session.exec(released).all()
+        with self._database.read() as connection:
+            found = fetch(connection, released)
         for row in found:
             self.delete_if_unused(row.school, row.digest, forget=not upload_may_land)
-        with self._database.read() as session:
-            return not any(row.deleting_since for row in session.exec(released))
+        with self._database.read() as connection:
+            return not any(row.deleting_since for row in fetch(connection, released))
 
     def delete_if_unused(
         self, school: str, digest: str, grace: timedelta = timedelta(), *, forget: bool = True
     ) -> bool:
         """Without `forget` the database still knows the blob, so that it can be deleted once more."""
-        with self._database.write() as session:
-            row = session.get(BlobRow, (school, digest), with_for_update=True)
+        with self._database.write() as connection:
+            row = fetch_first(connection, select(BlobRow).where(*_row(school, digest)).with_for_update())
             if row is None or row.loose_since is None or (grace and row.loose_since > now() - grace):
                 return False
             if row.deleting_since and row.deleting_since > now() - _DELETION_LEASE:
                 return False
             uses = select(BlobUseRow.holder).where(BlobUseRow.school == school, BlobUseRow.digest == digest)
-            if session.exec(uses.limit(1)).first():
-                row.loose_since = row.released_by = None
+            if connection.execute(uses.limit(1)).first():
+                _change(connection, school, digest, loose_since=None, released_by=None)
                 return False
-            row.deleting_since = now()
+            _change(connection, school, digest, deleting_since=now())
         try:
             self.bucket.delete(_name(school, digest))
         except Unavailable:
             self._mark(school, digest, now() - _DELETION_LEASE)  # The next deleter need not wait for us.
             raise
         if forget:
-            with self._database.write() as session:
-                session.exec(delete(BlobRow).where(*_row(school, digest)))
+            with self._database.write() as connection:
+                connection.execute(delete(BlobRow).where(*_row(school, digest)))
         else:
             self._mark(school, digest, None)
         return True
 
     def _mark(self, school: str, digest: str, deleting_since: datetime | None) -> None:
-        with self._database.write() as session:
-            session.exec(update(BlobRow).where(*_row(school, digest)).values(deleting_since=deleting_since))
+        with self._database.write() as connection:
+            _change(connection, school, digest, deleting_since=deleting_since)
 
 
-def announce(session: Session, school: str, digest: str) -> None:
+def announce(connection: Connection, school: str, digest: str) -> None:
     """Record a blob that is about to be uploaded."""
-    if not add_if_absent(session, BlobRow(school=school, digest=digest, loose_since=now())):
-        _claim(session, _UNMARKED, school, digest, loose_since=now())
+    if not add_if_absent(connection, BlobRow, school=school, digest=digest, loose_since=now()):
+        _claim(connection, _UNMARKED, school, digest, loose_since=now())
 
 
-def use(session: Session, school: str, digest: str, holder: str, role: Role) -> None:
+def use(connection: Connection, school: str, digest: str, holder: str, role: Role) -> None:
     """Keep an announced blob for as long as `holder` needs it."""
-    _claim(session, _AS_ANNOUNCED, school, digest, loose_since=None, holder=holder)
-    add_if_absent(session, BlobUseRow(holder=holder, school=school, role=role, digest=digest))
+    _claim(connection, _AS_ANNOUNCED, school, digest, loose_since=None, holder=holder)
+    add_if_absent(connection, BlobUseRow, holder=holder, school=school, role=role, digest=digest)
 
 
-def end_uses(session: Session, school: str, holder: str, roles: Sequence[Role]) -> list[str]:
+def end_uses(connection: Connection, school: str, holder: str, roles: Sequence[Role]) -> list[str]:
     """End a holder's uses, and return the digests that may now be unused."""
     uses = {"holder": holder, "school": school, "roles": roles}
-    digests = sorted(set(session.connection().scalars(_END_USES, uses)))
+    digests = sorted(set(connection.scalars(_END_USES, uses)))
     for digest in digests:
-        _loosen(session, school, digest, holder)
+        _loosen(connection, school, digest, holder)
     return digests
 
 
-def is_kept(session: Session, school: str, digest: str, holder: str, role: Role) -> bool:
+def is_kept(connection: Connection, school: str, digest: str, holder: str, role: Role) -> bool:
     """False once retention or erasure has ended this use."""
-    return session.get(BlobUseRow, (holder, school, role, digest)) is not None
+    use = select(BlobUseRow.digest).filter_by(holder=holder, school=school, role=role, digest=digest)
+    return connection.scalar(use) is not None
 
 
 def _released_by(holder: str) -> SelectOfScalar[BlobRow]:
@@ -171,15 +175,18 @@ def _released_by(holder: str) -> SelectOfScalar[BlobRow]:
     return select(BlobRow).filter_by(released_by=holder).where(col(BlobRow.loose_since) <= now() + GRACE)
 
 
-def _claim(session: Session, statement: Update, school: str, digest: str, **values: object) -> None:
+def _claim(connection: Connection, statement: Update, school: str, digest: str, **values: object) -> None:
     changes = {"of_school": school, "named": digest, "released_by": None, **values}
-    if not session.connection().execute(statement, changes).rowcount:
+    if not connection.execute(statement, changes).rowcount:
         raise Unavailable(f"An unused copy of blob {short(digest)} is being deleted. Try again in a moment.")
 
 
-def _loosen(session: Session, school: str, digest: str, holder: str) -> None:
-    changes = {"of_school": school, "named": digest, "loose_since": now(), "released_by": holder}
-    session.connection().execute(_CHANGE, changes)
+def _loosen(connection: Connection, school: str, digest: str, holder: str) -> None:
+    _change(connection, school, digest, loose_since=now(), released_by=holder)
+
+
+def _change(connection: Connection, school: str, digest: str, **values: object) -> None:
+    connection.execute(_CHANGE, {"of_school": school, "named": digest, **values})
 
 
 def _name(school: str, digest: str) -> str:

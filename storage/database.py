@@ -4,21 +4,21 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
-from sqlalchemy import URL, Engine, Insert, create_engine, exc, make_url, text
-from sqlalchemy.dialects import postgresql, sqlite
-from sqlmodel import Session, SQLModel
+from sqlalchemy import URL, Connection, Engine, create_engine, exc, make_url, text
 
 from engross.schemas.errors import InvalidSettings, Unavailable
 from engross.storage import migrations
 
-# A client that freezes in mid-transaction would otherwise hold its school's turn for ever.
-_TIME_LIMITS = text(
-    "SELECT set_config('idle_in_transaction_session_timeout', '20s', true), "
-    "set_config('lock_timeout', '25s', true)"
+# SQLite has no row locks, and by default takes its write lock only at the first write.
+_BEGIN_ON_SQLITE = "BEGIN IMMEDIATE"
+# What is read after a lock must be what its last holder wrote. Without the limits, a client that freezes in
+# mid-transaction would hold its school's turn for ever.
+_BEGIN_ON_POSTGRESQL = (
+    "BEGIN ISOLATION LEVEL READ COMMITTED; "
+    "SET LOCAL idle_in_transaction_session_timeout = '20s'; SET LOCAL lock_timeout = '25s'"
 )
 _INSUFFICIENT_PRIVILEGE = "42501"
 
@@ -35,29 +35,21 @@ class Database:
         self._migrate()
 
     @contextmanager
-    def read(self) -> Iterator[Session]:
-        with self._reachable(), Session(self.engine, autoflush=False) as session:
-            yield session
+    def read(self) -> Iterator[Connection]:
+        """No transaction: each statement sees what is committed when it starts."""
+        with self._reachable(), self.engine.connect() as connection:
+            yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
+    def write(self) -> Iterator[Connection]:
         """One transaction. Rows read `with_for_update` stay as they are until it ends."""
-        with (
-            self._reachable(),
-            self._writer,
-            Session(self.engine, expire_on_commit=False) as session,
-            session.begin(),
-        ):
-            if self.is_sqlite:
-                # SQLite has no row locks, and by default takes its write lock only at the first write.
-                session.connection().exec_driver_sql("BEGIN IMMEDIATE")
-            else:
-                session.connection().execute(_TIME_LIMITS)
-            yield session
+        with self._writer, self.read() as connection, connection.begin():
+            connection.exec_driver_sql(_BEGIN_ON_SQLITE if self.is_sqlite else _BEGIN_ON_POSTGRESQL)
+            yield connection
 
     def check(self) -> None:
-        with self.read() as session:
-            session.connection().execute(text("SELECT 1"))
+        with self.read() as connection:
+            connection.execute(text("SELECT 1"))
 
     def close(self) -> None:
         self.engine.dispose()
@@ -84,28 +76,16 @@ class Database:
     def _migrate(self) -> None:
         # Commands that start together would race on switching to WAL and on creating the tables.
         with FileLock(f"{self.url.database}.lock") if self.is_sqlite else nullcontext():
-            with self.read() as session:
-                if migrations.are_applied(session.connection()):
+            with self.read() as connection:
+                if migrations.are_applied(connection):
                     return
                 if self.is_sqlite:
-                    session.connection().exec_driver_sql("PRAGMA journal_mode=WAL")
-            with self.write() as session:
+                    connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+            with self.write() as connection:
                 if not self.is_sqlite:
-                    session.connection().execute(text("SET LOCAL lock_timeout = 0"))
-                    session.connection().execute(text("SELECT pg_advisory_xact_lock(hashtext('engross'))"))
-                migrations.apply(session.connection())
-
-
-def add_if_absent(session: Session, row: SQLModel) -> bool:
-    """Let a unique constraint decide whether the row is new."""
-    statement = _insert_if_absent(session.get_bind().dialect.name, type(row))
-    return session.connection().execute(statement, row.model_dump()).rowcount == 1
-
-
-@cache
-def _insert_if_absent(dialect: str, table: type[SQLModel]) -> Insert:
-    insert = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
-    return insert.on_conflict_do_nothing().execution_options(preserve_rowcount=True)
+                    connection.execute(text("SET LOCAL lock_timeout = 0"))
+                    connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('engross'))"))
+                migrations.apply(connection)
 
 
 def _parse(given: str | URL) -> URL:
@@ -144,7 +124,7 @@ def _postgresql_engine(url: URL) -> Engine:
     return create_engine(
         url.set(query={**patience, **url.query}),
         hide_parameters=True,
-        isolation_level="READ COMMITTED",  # What is read after a lock must be what its last holder wrote.
+        isolation_level="AUTOCOMMIT",  # `write` begins each transaction itself, in one round trip.
         pool_pre_ping=True,
         pool_size=10,
         max_overflow=5,

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple, get_args
 
-from sqlalchemy import delete, func, update
-from sqlmodel import Session, col, select
+from sqlalchemy import Connection, delete, func, update
+from sqlmodel import col, select
 
 from engross.evidence.ledger import PERSONAL_DIGESTS
 from engross.schemas.base import now
@@ -15,9 +15,10 @@ from engross.schemas.requests import Caller
 from engross.schemas.steps import Run, workflow_id
 from engross.storage import attempts, audit, blobs, jobs
 from engross.storage.blobs import Role
-from engross.storage.database import Database, add_if_absent
+from engross.storage.database import Database
 from engross.storage.retention import is_held
 from engross.storage.scrubbing import scrub
+from engross.storage.statements import add, add_if_absent, fetch_first
 from engross.storage.stories import predecessors
 from engross.storage.tables import AttemptRow, BlobUseRow, EntryRow, ErasureRow, EventRow, JobRow, RunRow
 
@@ -39,30 +40,28 @@ class Erasures:
 
     def record(self, caller: Caller, key: str) -> list[PendingErasure]:
         """Erase a job, and those that it replaced, in one transaction. The named job comes last."""
-        with self._database.write() as session:
-            named = jobs.find(session, caller.school, key, lock=True)
-            family = [*predecessors(session, named), named]
-            erasures = [_schedule(session, job) for job in family]
+        with self._database.write() as connection:
+            named = jobs.find(connection, caller.school, key, lock=True)
+            family = [*predecessors(connection, named), named]
+            erasures = [_schedule(connection, job) for job in family]
             for job in family:  # Blobs are locked before the school, as everywhere.
-                blobs.end_uses(session, job.school, job.job_id, get_args(Role))
-            if is_held(session, caller.school):
+                blobs.end_uses(connection, job.school, job.job_id, get_args(Role))
+            if is_held(connection, caller.school):
                 raise NotAllowed(
                     f"School {caller.school} is under a legal hold, so nothing was erased. "
                     f"When it ends, lift it with `engross school set {caller.school} --no-legal-hold`."
                 )
             for job in family:
                 if job.status != "erased":  # Erasing again only looks once more in the other stores.
-                    _erase(session, job, caller.actor)
+                    _erase(connection, job, caller.actor)
             return erasures
 
     def due(self, limit: int) -> list[PendingErasure]:
-        query = select(JobRow, ErasureRow).where(
-            JobRow.job_id == ErasureRow.job_id, ErasureRow.due_at <= now()
-        )
-        with self._database.read() as session:
-            return [
-                _describe(*rows) for rows in session.exec(query.order_by(col(ErasureRow.due_at)).limit(limit))
-            ]
+        settled = col(ErasureRow.settles_at) <= now()
+        query = select(JobRow.school, JobRow.key, JobRow.job_id, settled).join(ErasureRow)
+        query = query.where(ErasureRow.due_at <= now()).order_by(col(ErasureRow.due_at))
+        with self._database.read() as connection:
+            return [PendingErasure(*row) for row in connection.execute(query.limit(limit))]
 
     def scrub(self) -> None:
         """PostgreSQL offers nothing like it: its dead rows go when it vacuums."""
@@ -72,36 +71,37 @@ class Erasures:
     def note_run(self, school: str, key: str, run: Run) -> None:
         """Remember a run that erasure could not find by the key's usual workflow id."""
         if run.workflow_id != workflow_id(school, key):
-            with self._database.write() as session:
-                add_if_absent(session, RunRow(school=school, key=key, **run.model_dump()))
+            with self._database.write() as connection:
+                add_if_absent(connection, RunRow, school=school, key=key, **run.model_dump())
 
     def runs(self, erasure: PendingErasure) -> list[Run]:
         query = select(RunRow).where(RunRow.school == erasure.school, RunRow.key == erasure.key)
-        with self._database.read() as session:
-            return [Run.model_validate(row) for row in session.exec(query)]
+        with self._database.read() as connection:
+            return [Run.model_validate(row) for row in connection.execute(query)]
 
     def close(self, erasure: PendingErasure, deleted: Sequence[Run]) -> None:
         """Note that all is gone. An erasure that had not settled falls due once more when it has."""
         runs = delete(RunRow).filter_by(school=erasure.school, key=erasure.key)
         again = update(ErasureRow).values(due_at=ErasureRow.settles_at)
-        with self._database.write() as session:
-            session.exec(runs.where(col(RunRow.first_run_id).in_([run.first_run_id for run in deleted])))
-            session.exec(
+        with self._database.write() as connection:
+            connection.execute(
+                runs.where(col(RunRow.first_run_id).in_([run.first_run_id for run in deleted]))
+            )
+            connection.execute(
                 (delete(ErasureRow) if erasure.is_settled else again).filter_by(job_id=erasure.job_id)
             )
 
 
-def _schedule(session: Session, job: JobRow) -> PendingErasure:
-    attempts.abandon_open(session, job)
-    row = session.get(ErasureRow, job.job_id) or ErasureRow(
-        job_id=job.job_id, school=job.school, settles_at=_settles_at(session, job)
+def _schedule(connection: Connection, job: JobRow) -> PendingErasure:
+    attempts.abandon_open(connection, job)
+    again = update(ErasureRow).filter_by(job_id=job.job_id).values(due_at=now()).returning(ErasureRow)
+    row = fetch_first(connection, again) or add(
+        connection, ErasureRow, job_id=job.job_id, school=job.school, settles_at=_settles_at(connection, job)
     )
-    row.due_at = now()
-    session.add(row)
-    return _describe(job, row)
+    return PendingErasure(job.school, job.key, job.job_id, is_settled=row.settles_at <= now())
 
 
-def _settles_at(session: Session, job: JobRow) -> datetime:
+def _settles_at(connection: Connection, job: JobRow) -> datetime:
     """When any upload for the job that was never seen to end must be over."""
     interrupted = select(func.max(AttemptRow.finished_at)).where(
         AttemptRow.job_id == job.job_id,
@@ -109,19 +109,13 @@ def _settles_at(session: Session, job: JobRow) -> datetime:
         col(AttemptRow.outcome).in_([attempts.ABANDONED, Unavailable.__name__]),
     )
     bundled = select(func.max(BlobUseRow.since)).filter_by(holder=job.job_id, role="bundle")
-    moments = filter(None, [session.scalar(interrupted), session.scalar(bundled)])
+    moments = filter(None, [connection.scalar(interrupted), connection.scalar(bundled)])
     return max((moment + LONGEST_UPLOAD for moment in moments), default=now())
 
 
-def _erase(session: Session, job: JobRow, actor: str) -> None:
-    job.sqlmodel_update(dict.fromkeys([*PERSONAL_DIGESTS, "error_code", "error_message"]))
-    job.status, job.finished_at = "erased", job.finished_at or now()
-    session.exec(delete(EventRow).filter_by(job_id=job.job_id))
+def _erase(connection: Connection, job: JobRow, actor: str) -> None:
+    cleared = dict.fromkeys([*PERSONAL_DIGESTS, "error_code", "error_message"])
+    jobs.change(connection, job, status="erased", finished_at=job.finished_at or now(), **cleared)
+    connection.execute(delete(EventRow).filter_by(job_id=job.job_id))
     entries = delete(EntryRow).filter_by(job_id=job.job_id).returning(col(EntryRow.sequence))
-    audit.append_for(
-        session, job, "erased", actor=actor, erases=sorted(session.connection().scalars(entries))
-    )
-
-
-def _describe(job: JobRow, row: ErasureRow) -> PendingErasure:
-    return PendingErasure(job.school, job.key, job.job_id, is_settled=row.settles_at <= now())
+    audit.append_for(connection, job, "erased", actor=actor, erases=sorted(connection.scalars(entries)))

@@ -4,17 +4,18 @@ import json
 from base64 import b64encode
 from typing import NamedTuple
 
-from sqlalchemy import func, update
-from sqlmodel import Session, col, select
+from sqlalchemy import Connection, func, update
+from sqlmodel import col, select
 
 from engross.schemas.base import new_id, now
 from engross.schemas.errors import NotFound
 from engross.schemas.events import Delivery, Event, EventReference
 from engross.storage.database import Database
 from engross.storage.schools import Schools, settings_of
+from engross.storage.statements import add, fetch_first, fetch_one, fields_of
 from engross.storage.tables import EventRow, JobRow
 
-_TOLD = {"job_id", "school", "key", "template", "template_version", "signed_digest", "error_code"}
+_TOLD = ("job_id", "school", "key", "template", "template_version", "signed_digest", "error_code")
 
 
 class Webhook(NamedTuple):
@@ -43,53 +44,57 @@ class Events:
             query = query.where(EventRow.status == status)
         if before:
             query = query.where(EventRow.event_id < before)
-        with self._database.read() as session:
-            rows = session.exec(query.order_by(col(EventRow.event_id).desc()).limit(limit))
+        with self._database.read() as connection:
+            rows = connection.execute(query.order_by(col(EventRow.event_id).desc()).limit(limit))
             return [Event.model_validate(row) for row in rows]
 
     def oldest(self, status: Delivery, limit: int, after: str = "") -> list[EventReference]:
         """Across schools."""
         query = select(EventRow).where(EventRow.status == status, EventRow.event_id > after)
-        with self._database.read() as session:
-            rows = session.exec(query.order_by(EventRow.event_id).limit(limit))
+        with self._database.read() as connection:
+            rows = connection.execute(query.order_by(EventRow.event_id).limit(limit))
             return [EventReference.model_validate(row) for row in rows]
 
     def body(self, event: EventReference) -> bytes:
-        with self._database.read() as session:
-            return _find(session, event).body
+        with self._database.read() as connection:
+            return _find(connection, event).body
 
     def count(self, status: Delivery) -> int:
-        with self._database.read() as session:
-            return session.exec(select(func.count()).where(EventRow.status == status)).one()
+        with self._database.read() as connection:
+            return connection.scalars(select(func.count()).where(EventRow.status == status)).one()
 
     def shift(self, event: EventReference, old: Delivery, new: Delivery) -> None:
         """The event's workflow may have been quicker, and then its status stays."""
-        with self._database.write() as session:
-            session.exec(update(EventRow).filter_by(event_id=event.event_id, status=old).values(status=new))
+        with self._database.write() as connection:
+            connection.execute(
+                update(EventRow).filter_by(event_id=event.event_id, status=old).values(status=new)
+            )
 
     def mark(self, event: EventReference, status: Delivery, error: str | None = None) -> Event:
         """Without `error` the last one is kept, until the event is delivered."""
-        with self._database.write() as session:
-            row = _find(session, event)
+        with self._database.write() as connection:
+            row = _find(connection, event, lock=True)
             if row.status != "delivered" or status == "pending":  # A late failure cannot undo a delivery.
-                row.status = status
-                row.last_error = None if status == "delivered" else error or row.last_error
+                error = None if status == "delivered" else error or row.last_error
+                change = update(EventRow).filter_by(event_id=row.event_id).returning(EventRow)
+                row = fetch_one(connection, change, status=status, last_error=error)
             return Event.model_validate(row)
 
 
-def record_ending(session: Session, job: JobRow) -> None:
+def record_ending(connection: Connection, job: JobRow) -> None:
     """Add the event of a job that was just signed or has just failed, if its school has a webhook."""
-    if settings_of(session, job.school).webhook_url:
+    if settings_of(connection, job.school).webhook_url:
         kind = f"contract.{job.status}"
-        body = {"type": kind, "timestamp": now().isoformat(), "data": job.model_dump(include=_TOLD)}
+        body = {"type": kind, "timestamp": now().isoformat(), "data": fields_of(job, *_TOLD)}
         content = json.dumps(body, sort_keys=True).encode()
-        session.add(
-            EventRow(event_id=new_id("evt"), school=job.school, job_id=job.job_id, type=kind, body=content)
-        )
+        about = fields_of(job, "school", "job_id")
+        add(connection, EventRow, event_id=new_id("evt"), type=kind, body=content, **about)
 
 
-def _find(session: Session, event: EventReference) -> EventRow:
-    row = session.get(EventRow, event.event_id) if event.event_id.isprintable() else None
-    if row is None or row.school != event.school:
+def _find(connection: Connection, event: EventReference, *, lock: bool = False) -> EventRow:
+    query = select(EventRow).filter_by(event_id=event.event_id, school=event.school)
+    query = query.with_for_update() if lock else query
+    row = fetch_first(connection, query) if event.event_id.isprintable() else None
+    if row is None:
         raise NotFound(f"School {event.school} has no event {event.event_id!r}. See `engross event list`.")
     return row

@@ -10,6 +10,7 @@ from engross.storage import blobs, jobs
 from engross.storage.blobs import Blobs
 from engross.storage.database import Database
 from engross.storage.jobs import Jobs
+from engross.storage.statements import fetch_first
 from engross.storage.tables import JobRow
 
 
@@ -20,8 +21,8 @@ class Exhibits:
         self._jobs = records
 
     def signed(self, school: str, key: str) -> Job:
-        with self._database.read() as session:
-            return self._jobs.record(session, _require_signed(jobs.find(session, school, key)))
+        with self._database.read() as connection:
+            return self._jobs.record(connection, _require_signed(jobs.find(connection, school, key)))
 
     def issuer(self, school: str | None, found: Verification) -> Job | None:
         """The job that released a verified file, in one school or, for None, in any."""
@@ -31,17 +32,17 @@ class Exhibits:
             query = query.filter_by(school=school)
         if found.contract:  # Two keys can be given the same bytes within one second.
             query = query.filter_by(job_id=found.contract.job_id)
-        with self._database.read() as session:
-            job = session.exec(query.order_by(JobRow.job_id)).first()
-            return self._jobs.record(session, job) if job else None
+        with self._database.read() as connection:
+            job = fetch_first(connection, query.order_by(JobRow.job_id))
+            return self._jobs.record(connection, job) if job else None
 
     def hold_bundle(self, job: Job, bundle: bytes) -> str:
         """Store a bundle where the job's erasure will find it, and return its digest."""
         digest = digest_of(bundle)
-        with self._database.write() as session:
-            _require_signed(jobs.find(session, job.school, job.job_id, lock=True))
-            blobs.announce(session, job.school, digest)
-            blobs.use(session, job.school, digest, job.job_id, "bundle")
+        with self._database.write() as connection:
+            _require_signed(jobs.find(connection, job.school, job.job_id, lock=True))
+            blobs.announce(connection, job.school, digest)
+            blobs.use(connection, job.school, digest, job.job_id, "bundle")
         self._blobs.upload(job.school, digest, bundle)
         return digest
 

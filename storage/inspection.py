@@ -8,8 +8,8 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
-from sqlalchemy import select
-from sqlmodel import Session, col
+from sqlalchemy import Connection, select
+from sqlmodel import col
 
 from engross.evidence.chain import Entry
 from engross.evidence.ledger import Ledger
@@ -97,8 +97,8 @@ class Inspection:
     def _pages(self) -> Iterator[list[_Case]]:
         after = ""
         while True:
-            with self._database.read() as session:
-                page = self._cases(session, col(JobRow.job_id) > after)
+            with self._database.read() as connection:
+                page = self._cases(connection, col(JobRow.job_id) > after)
             if not page:
                 return
             yield page
@@ -106,14 +106,14 @@ class Inspection:
 
     def _confirm(self, job_id: str) -> None:
         """A job may change while it is read. Only a fault that shows under its lock is one."""
-        with self._database.write() as session:
-            jobs.by_id(session, self._school, job_id, lock=True)
-            for case in self._cases(session, col(JobRow.job_id) == job_id):
+        with self._database.write() as connection:
+            jobs.by_id(connection, self._school, job_id, lock=True)
+            for case in self._cases(connection, col(JobRow.job_id) == job_id):
                 if fault := self._fault_of(case):
                     raise VerificationFailed(fault)
 
-    def _cases(self, session: Session, which: Any) -> list[_Case]:
-        execute = session.connection().execute
+    def _cases(self, connection: Connection, which: Any) -> list[_Case]:
+        execute = connection.execute
         query = select(JobRow).where(col(JobRow.school) == self._school, which).order_by(JobRow.job_id)
         records = [dict(row) for row in execute(query.limit(_PAGE)).mappings()]
         ids = [record["job_id"] for record in records]

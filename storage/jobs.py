@@ -1,11 +1,11 @@
-"""Finding jobs and reading their records."""
+"""Finding and changing jobs, and reading their records."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, bindparam, func, or_
-from sqlmodel import Session, col, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, or_, update
+from sqlmodel import col, select
 
 from engross.schemas.base import id_at
 from engross.schemas.errors import NotAllowed, NotFound
@@ -14,12 +14,15 @@ from engross.schemas.steps import Run
 from engross.storage import blobs
 from engross.storage.blobs import Blobs
 from engross.storage.database import Database
+from engross.storage.statements import fetch, fetch_first, fetch_one, fields_of
 from engross.storage.tables import AttemptRow, JobRow
 
 _BY_ID = select(JobRow).filter_by(school=bindparam("school"), job_id=bindparam("job_id"))
 _BY_KEY = select(JobRow).filter_by(school=bindparam("school"), key=bindparam("key"), replaced_by=None)
 # FOR NO KEY UPDATE, which lets others add rows that refer to the job.
 _LOCK_BY_ID, _LOCK_BY_KEY = (query.with_for_update(key_share=True) for query in (_BY_ID, _BY_KEY))
+_CHANGE = update(JobRow).filter_by(job_id=bindparam("job")).returning(JobRow)
+_SHOWN = [name for name in Job.model_fields if name in JobRow.model_fields]
 _ATTEMPTS = (
     select(AttemptRow)
     .where(col(AttemptRow.job_id).in_(bindparam("job_ids")))
@@ -34,28 +37,30 @@ class Jobs:
 
     def get(self, school: str, key: str) -> Job:
         """`key` may be a job id."""
-        with self._database.read() as session:
-            return self.record(session, find(session, school, key))
+        with self._database.read() as connection:
+            return self.record(connection, find(connection, school, key))
 
     def holders(self, school: str, keys: Sequence[str]) -> list[Job]:
         """The jobs that these keys belong to now."""
         query = select(JobRow).where(JobRow.school == school, col(JobRow.key).in_(keys))
-        with self._database.read() as session:
-            return self._records(session, session.exec(query.where(col(JobRow.replaced_by).is_(None))).all())
+        with self._database.read() as connection:
+            return self._records(
+                connection, fetch(connection, query.where(col(JobRow.replaced_by).is_(None)))
+            )
 
     def owner(self, school: str, key: str) -> Run | None:
         """The run that last owned the job."""
-        with self._database.read() as session:
-            return owner_of(find(session, school, key))
+        with self._database.read() as connection:
+            return owner_of(find(connection, school, key))
 
     def page(self, school: str, only: JobFilter, limit: int, before: str | None = None) -> list[Job]:
         """Newest first. `before` is the id of the last job of the page before."""
         query = select(JobRow).where(*_matching(school, only))
         if before is not None:
             query = query.where(JobRow.job_id < before)
-        with self._database.read() as session:
-            rows = session.exec(query.order_by(col(JobRow.job_id).desc()).limit(limit)).all()
-            return self._records(session, rows)
+        with self._database.read() as connection:
+            rows = fetch(connection, query.order_by(col(JobRow.job_id).desc()).limit(limit))
+            return self._records(connection, rows)
 
     def causes(self, school: str, only: JobFilter) -> list[Cause]:
         """Failures grouped by error and template version, the commonest first."""
@@ -64,36 +69,36 @@ class Jobs:
         count = func.count().label("count")
         query = select(count).add_columns(func.max(JobRow.job_id).label("example"), *groups)
         query = query.where(*_matching(school, only.model_copy(update={"status": "failed"})))
-        with self._database.read() as session:
-            rows = session.connection().execute(query.group_by(*groups).order_by(count.desc(), *groups))
+        with self._database.read() as connection:
+            rows = connection.execute(query.group_by(*groups).order_by(count.desc(), *groups))
             return [Cause(**row) for row in rows.mappings()]
 
     def unfinished(self, admitted_before: datetime, limit: int, after: str = "") -> list[Job]:
         """Oldest first, across schools."""
         query = select(JobRow).where(col(JobRow.status).in_(UNFINISHED), JobRow.job_id > after)
         query = query.where(JobRow.admitted_at <= admitted_before).order_by(JobRow.job_id)
-        with self._database.read() as session:
-            return self._records(session, session.exec(query.limit(limit)).all())
+        with self._database.read() as connection:
+            return self._records(connection, fetch(connection, query.limit(limit)))
 
     def signed_pdf(self, school: str, key: str) -> bytes:
-        with self._database.read() as session:
-            job = find(session, school, key)
+        with self._database.read() as connection:
+            job = find(connection, school, key)
             if job.signed_digest is None:
                 raise NotAllowed(f"Job {job.job_id} is {job.status}, so it has no signed PDF.")
-            if not blobs.is_kept(session, school, job.signed_digest, job.job_id, "signed"):
+            if not blobs.is_kept(connection, school, job.signed_digest, job.job_id, "signed"):
                 raise NotFound(f"The PDF of job {job.job_id} was deleted when its retention period ended.")
         return self._blobs.get(school, job.signed_digest)
 
-    def record(self, session: Session, job: JobRow) -> Job:
-        return self._records(session, [job])[0]
+    def record(self, connection: Connection, job: JobRow) -> Job:
+        return self._records(connection, [job])[0]
 
-    def _records(self, session: Session, jobs: Sequence[JobRow]) -> list[Job]:
+    def _records(self, connection: Connection, jobs: Sequence[JobRow]) -> list[Job]:
         attempts = defaultdict(list)
-        for row in session.connection().execute(_ATTEMPTS, {"job_ids": [job.job_id for job in jobs]}):
+        for row in connection.execute(_ATTEMPTS, {"job_ids": [job.job_id for job in jobs]}):
             attempts[row.job_id].append(Attempt.model_validate(row))
         return [
             Job(
-                **job.model_dump(),
+                **fields_of(job, *_SHOWN),
                 attempts=attempts[job.job_id],
                 signed_blob=job.signed_digest and self._blobs.locate(job.school, job.signed_digest),
                 error=JobError(code=job.error_code, message=job.error_message or "")
@@ -104,23 +109,28 @@ class Jobs:
         ]
 
 
-def holder_of(session: Session, school: str, key: str, *, lock: bool = False) -> JobRow | None:
+def holder_of(connection: Connection, school: str, key: str, *, lock: bool = False) -> JobRow | None:
     """The job that the key belongs to now."""
-    return session.exec(_LOCK_BY_KEY if lock else _BY_KEY, params={"school": school, "key": key}).first()
+    return fetch_first(connection, _LOCK_BY_KEY if lock else _BY_KEY, school=school, key=key)
 
 
-def by_id(session: Session, school: str, job_id: str, *, lock: bool = False) -> JobRow | None:
-    return session.exec(_LOCK_BY_ID if lock else _BY_ID, params={"school": school, "job_id": job_id}).first()
+def by_id(connection: Connection, school: str, job_id: str, *, lock: bool = False) -> JobRow | None:
+    return fetch_first(connection, _LOCK_BY_ID if lock else _BY_ID, school=school, job_id=job_id)
 
 
-def find(session: Session, school: str, key: str, *, lock: bool = False) -> JobRow:
+def find(connection: Connection, school: str, key: str, *, lock: bool = False) -> JobRow:
     """A job by its id, or else by its key."""
     job = None
     if key.isprintable():  # PostgreSQL refuses even to compare text that holds a NUL.
-        job = by_id(session, school, key, lock=lock) or holder_of(session, school, key, lock=lock)
+        job = by_id(connection, school, key, lock=lock) or holder_of(connection, school, key, lock=lock)
     if job is None:
         raise NotFound(f"School {school} has no job with the key or id {key!r}. See `engross list`.")
     return job
+
+
+def change(connection: Connection, job: JobRow, **fields: object) -> JobRow:
+    """Change a locked job, and return it as it now is."""
+    return fetch_one(connection, _CHANGE, job=job.job_id, **fields)
 
 
 def owner_of(job: JobRow) -> Run | None:

@@ -8,7 +8,7 @@ from base64 import b64encode
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlmodel import Session
+from sqlalchemy import Connection
 
 from engross.schemas.base import now
 from engross.schemas.digests import digest_of
@@ -18,8 +18,9 @@ from engross.schemas.steps import Candidate, Ending, Run, Standing, Ticket
 from engross.storage import amendments, attempts, audit, blobs, events, jobs
 from engross.storage.attempts import OpenAttempt
 from engross.storage.blobs import Blobs, Role
-from engross.storage.database import Database, add_if_absent
+from engross.storage.database import Database
 from engross.storage.jobs import Jobs
+from engross.storage.statements import add_if_absent
 from engross.storage.tables import IdentityRow, JobRow
 from engross.storage.versions import require_approval
 
@@ -45,106 +46,108 @@ class Progress:
         self, school: str, job_id: str, run: Run, since: datetime, instead_of: Run | None = None
     ) -> Standing:
         """Make `run` the owner of a job that has none, or whose owner is the ended run `instead_of`."""
-        with self._database.write() as session:
-            job = jobs.find(session, school, job_id, lock=True)
+        with self._database.write() as connection:
+            job = jobs.find(connection, school, job_id, lock=True)
             if job.status == "queued" or (job.status == "running" and jobs.owner_of(job) == instead_of):
-                job.status = "running"
-                job.generation += 1
-                job.owner_workflow_id, job.owner_run_id = run.workflow_id, run.first_run_id
-                attempts.finish(session, _open(session, job, "admit", since), attempts.OK)
+                owner = {"owner_workflow_id": run.workflow_id, "owner_run_id": run.first_run_id}
+                job = jobs.change(connection, job, status="running", generation=job.generation + 1, **owner)
+                attempts.finish(connection, _open(connection, job, "admit", since), attempts.OK)
             owns = job.status == "running" and jobs.owner_of(job) == run
-            return Standing(job=self._jobs.record(session, job), ticket=_ticket(job) if owns else None)
+            return Standing(job=self._jobs.record(connection, job), ticket=_ticket(job) if owns else None)
 
     def begin(self, ticket: Ticket, step: Step) -> OpenAttempt:
-        with self._database.write() as session:
-            return _open(session, _owned(session, ticket), step, now())
+        with self._database.write() as connection:
+            return _open(connection, _owned(connection, ticket), step, now())
 
     def record_failure(self, attempt: OpenAttempt, code: str) -> None:
-        with self._database.write() as session:
-            attempts.finish(session, attempt, code)
+        with self._database.write() as connection:
+            attempts.finish(connection, attempt, code)
 
     def record_render(self, attempt: OpenAttempt, pdf: bytes, renderer_build: str) -> str:
         """Store the unsigned PDF and commit its digest. The first render of a generation stands."""
         digest = self._store(attempt.ticket, pdf, "unsigned")
-        with self._database.write() as session:
-            job = _owned(session, attempt.ticket)
-            attempts.finish(session, attempt, attempts.OK)
-            if job.output_digest is None:
-                job.output_digest, job.renderer_build = digest, renderer_build
-                job.render_started_at, job.render_finished_at = attempt.started_at, now()
-                audit.append_for(session, job, "rendered", "output_digest", "renderer_build")
-            return job.output_digest
+        with self._database.write() as connection:
+            job = _owned(connection, attempt.ticket)
+            attempts.finish(connection, attempt, attempts.OK)
+            if job.output_digest:
+                return job.output_digest
+            times = {"render_started_at": attempt.started_at, "render_finished_at": now()}
+            job = jobs.change(connection, job, output_digest=digest, renderer_build=renderer_build, **times)
+            audit.append_for(connection, job, "rendered", "output_digest", "renderer_build")
+            return digest
 
     def record_measure(self, attempt: OpenAttempt, page_count: int) -> None:
-        with self._database.write() as session:
-            _owned(session, attempt.ticket).page_count = page_count
-            attempts.finish(session, attempt, attempts.OK)
+        with self._database.write() as connection:
+            jobs.change(connection, _owned(connection, attempt.ticket), page_count=page_count)
+            attempts.finish(connection, attempt, attempts.OK)
 
     def record_candidate(
         self, attempt: OpenAttempt, signed: bytes, identity: str, certificates: Sequence[bytes]
     ) -> Candidate:
         ticket = attempt.ticket
         digest = self._store(ticket, signed, "candidate")
-        with self._database.write() as session:
-            _owned(session, ticket)
-            attempts.finish(session, attempt, attempts.OK)
-            remember_identity(session, ticket.school, identity, certificates)
+        with self._database.write() as connection:
+            _owned(connection, ticket)
+            attempts.finish(connection, attempt, attempts.OK)
+            remember_identity(connection, ticket.school, identity, certificates)
         return Candidate(ticket=ticket, signed_digest=digest, signing_identity=identity)
 
     def release(self, attempt: OpenAttempt, candidate: Candidate) -> Job:
         """The contract exists once this commits, and nothing can fail or cancel it afterwards."""
-        with self._database.write() as session:
-            job = _owned(session, candidate.ticket)
+        with self._database.write() as connection:
+            job = _owned(connection, candidate.ticket)
             # The school may have begun to require approval since the job was admitted.
-            require_approval(session, job.school, job.template, job.template_version)
-            attempts.finish(session, attempt, attempts.OK)
-            attempts.abandon_open(session, job)
-            job.status, job.finished_at = "signed", now()
-            job.signed_digest, job.signing_identity = candidate.signed_digest, candidate.signing_identity
-            blobs.end_uses(session, job.school, job.job_id, ["candidate"])
-            blobs.use(session, job.school, candidate.signed_digest, job.job_id, "signed")
-            events.record_ending(session, job)
-            amendments.supersede(session, job)
-            audit.append_for(session, job, "signed", *_PROVED_BY_RELEASE)
-            return self._jobs.record(session, job)
+            require_approval(connection, job.school, job.template, job.template_version)
+            attempts.finish(connection, attempt, attempts.OK)
+            attempts.abandon_open(connection, job)
+            signature = candidate.model_dump(exclude={"ticket"})
+            job = jobs.change(connection, job, status="signed", finished_at=now(), **signature)
+            blobs.end_uses(connection, job.school, job.job_id, ["candidate"])
+            blobs.use(connection, job.school, candidate.signed_digest, job.job_id, "signed")
+            events.record_ending(connection, job)
+            amendments.supersede(connection, job)
+            audit.append_for(connection, job, "signed", *_PROVED_BY_RELEASE)
+            return self._jobs.record(connection, job)
 
     def end(self, ending: Ending) -> Job:
         """Record that the job failed or was cancelled, unless the ticket has lapsed."""
-        with self._database.write() as session:
-            job = jobs.find(session, ending.ticket.school, ending.ticket.job_id, lock=True)
+        with self._database.write() as connection:
+            job = jobs.find(connection, ending.ticket.school, ending.ticket.job_id, lock=True)
             if _holds(ending.ticket, job):
-                amendments.stop(session, job, ending.error)
-            return self._jobs.record(session, job)
+                job = amendments.stop(connection, job, ending.error)
+            return self._jobs.record(connection, job)
 
     def _store(self, ticket: Ticket, content: bytes, role: Role) -> str:
         digest = digest_of(content)
-        with self._database.write() as session:
-            _owned(session, ticket)
-            blobs.announce(session, ticket.school, digest)
-            blobs.use(session, ticket.school, digest, ticket.job_id, role)
+        with self._database.write() as connection:
+            _owned(connection, ticket)
+            blobs.announce(connection, ticket.school, digest)
+            blobs.use(connection, ticket.school, digest, ticket.job_id, role)
         self._blobs.upload(ticket.school, digest, content)
         return digest
 
 
-def remember_identity(session: Session, school: str, identity: str, certificates: Sequence[bytes]) -> None:
+def remember_identity(
+    connection: Connection, school: str, identity: str, certificates: Sequence[bytes]
+) -> None:
     encoded = [b64encode(certificate).decode() for certificate in certificates]
-    add_if_absent(session, IdentityRow(school=school, identity=identity, certificates=encoded))
+    add_if_absent(connection, IdentityRow, school=school, identity=identity, certificates=encoded)
 
 
 def _ticket(job: JobRow) -> Ticket:
     return Ticket(school=job.school, job_id=job.job_id, generation=job.generation)
 
 
-def _open(session: Session, job: JobRow, step: Step, since: datetime) -> OpenAttempt:
-    return OpenAttempt(_ticket(job), job, step, attempts.begin(session, job, step, since), since)
+def _open(connection: Connection, job: JobRow, step: Step, since: datetime) -> OpenAttempt:
+    return OpenAttempt(_ticket(job), job, step, attempts.begin(connection, job, step, since), since)
 
 
 def _holds(ticket: Ticket, job: JobRow) -> bool:
     return job.status == "running" and job.generation == ticket.generation
 
 
-def _owned(session: Session, ticket: Ticket) -> JobRow:
-    job = jobs.find(session, ticket.school, ticket.job_id, lock=True)
+def _owned(connection: Connection, ticket: Ticket) -> JobRow:
+    job = jobs.find(connection, ticket.school, ticket.job_id, lock=True)
     if not _holds(ticket, job):
         raise Cancelled(f"Job {job.job_id} is {job.status}, and no longer belongs to this run.")
     return job

@@ -3,36 +3,43 @@
 import re
 from functools import cache
 
-from sqlalchemy import bindparam
-from sqlmodel import Session, col, select
-from sqlmodel.sql.expression import SelectOfScalar
+from sqlalchemy import Connection, bindparam
+from sqlmodel import col, select
 
 from engross.documents import content
 from engross.schemas.digests import short
 from engross.schemas.errors import NotFound
 from engross.storage import audit
+from engross.storage.statements import fetch, fetch_first
 from engross.storage.tables import PublicationRow, VersionRow
 
 _MAX_CHOICES = 5
+_VERSIONS = select(VersionRow).filter_by(school=bindparam("school"), name=bindparam("name"))
+_BY_DIGITS = _VERSIONS.where(col(VersionRow.version).startswith(bindparam("start"))).limit(2)
+_OWN = _VERSIONS.where(VersionRow.author != audit.SERVICE)
+_OTHER_THAN_BUILTIN = _OWN.where(VersionRow.version != bindparam("builtin")).limit(1)
 _LATEST_PUBLICATION = (
     select(PublicationRow)
     .filter_by(school=bindparam("school"), name=bindparam("name"))
     .order_by(col(PublicationRow.number).desc())
     .limit(1)
 )
+_PUBLISHED = _VERSIONS.where(
+    VersionRow.version == _LATEST_PUBLICATION.with_only_columns(col(PublicationRow.version)).scalar_subquery()
+)
 
 
-def named(session: Session, school: str, reference: str) -> VersionRow | None:
+def named(connection: Connection, school: str, reference: str) -> VersionRow | None:
     """The version after the @, which can be shortened to 8 digits, or else the published one, if any."""
     if not reference.isprintable():
         raise unknown(school, reference)
     name, at, version = reference.partition("@")
     if not at:
-        current = publication(session, school, name)
-        return session.get_one(VersionRow, (school, current.version)) if current else None
+        return fetch_first(connection, _PUBLISHED, school=school, name=name)
     digits = version.lower().removeprefix("sha256:")
-    matching = _versions(school, name).where(col(VersionRow.version).startswith(f"sha256:{digits}"))
-    rows = session.exec(matching.limit(2)).all() if re.fullmatch("[0-9a-f]{8,64}", digits) else []
+    rows = []
+    if re.fullmatch("[0-9a-f]{8,64}", digits):
+        rows = fetch(connection, _BY_DIGITS, school=school, name=name, start=f"sha256:{digits}")
     if len(rows) != 1:
         raise NotFound(
             f"School {school} has no single version {version!r} of the template {name!r}. "
@@ -41,29 +48,25 @@ def named(session: Session, school: str, reference: str) -> VersionRow | None:
     return rows[0]
 
 
-def publication(session: Session, school: str, name: str) -> PublicationRow | None:
-    return session.exec(_LATEST_PUBLICATION, params={"school": school, "name": name}).first()
+def publication(connection: Connection, school: str, name: str) -> PublicationRow | None:
+    return fetch_first(connection, _LATEST_PUBLICATION, school=school, name=name)
 
 
-def means_builtin(session: Session, school: str, name: str) -> bool:
+def means_builtin(connection: Connection, school: str, name: str) -> bool:
     """False once the school has wording of its own under the name. Raises for a name that means nothing."""
     if name in content.builtin_names():
-        own = _versions(school, name).where(
-            VersionRow.author != audit.SERVICE, VersionRow.version != builtin(name)[1]
-        )
-        return session.exec(own.limit(1)).first() is None
-    if session.exec(_versions(school, name).limit(1)).first() is None:
+        return not fetch(connection, _OTHER_THAN_BUILTIN, school=school, name=name, builtin=builtin(name)[1])
+    if not fetch(connection, _VERSIONS.limit(1), school=school, name=name):
         raise unknown(school, name)
     return False
 
 
-def next_up(session: Session, school: str, name: str) -> VersionRow:
+def next_up(connection: Connection, school: str, name: str) -> VersionRow:
     """The one version that is newer than the published one, or else the published one itself."""
-    current = named(session, school, name)
-    newer = _versions(school, name).where(VersionRow.author != audit.SERVICE)
-    if current:
-        newer = newer.where(VersionRow.committed_at > current.committed_at)
-    rows = session.exec(newer.order_by(col(VersionRow.committed_at).desc()).limit(_MAX_CHOICES)).all()
+    current = named(connection, school, name)
+    newer = _OWN.where(VersionRow.committed_at > current.committed_at) if current else _OWN
+    newest = newer.order_by(col(VersionRow.committed_at).desc()).limit(_MAX_CHOICES)
+    rows = fetch(connection, newest, school=school, name=name)
     if len(rows) > 1:
         choices = ", ".join(f"{name}@{short(row.version)}" for row in rows)
         raise NotFound(f"{name!r} could mean several versions. Name one, such as (newest first) {choices}.")
@@ -87,7 +90,3 @@ def builtin(name: str) -> tuple[dict[str, bytes], str]:
         raise NotFound(f"There is no built-in template {name!r}: try {', '.join(content.builtin_names())}.")
     files = content.read_folder(folder)
     return files, content.version_of(content.digests_of(files))
-
-
-def _versions(school: str, name: str) -> SelectOfScalar[VersionRow]:
-    return select(VersionRow).where(VersionRow.school == school, VersionRow.name == name)

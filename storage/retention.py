@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
-from sqlalchemy import func
-from sqlmodel import Session, col, select
+from sqlalchemy import Connection, func
+from sqlmodel import col, select
 
 from engross.schemas.base import now
 from engross.schemas.jobs import UNFINISHED
@@ -13,6 +13,7 @@ from engross.storage import audit, blobs, jobs
 from engross.storage.blobs import Blobs, Role
 from engross.storage.database import Database
 from engross.storage.schools import settings_of
+from engross.storage.statements import fetch
 from engross.storage.tables import BlobUseRow, JobRow
 
 _PERIODS: dict[Role, str] = {
@@ -51,13 +52,13 @@ class Retention:
         status = select(JobRow.status).where(JobRow.job_id == BlobUseRow.holder).scalar_subquery()
         query = select(BlobUseRow).filter_by(school=school, role=role)
         query = query.where(BlobUseRow.since <= now() - age, func.coalesce(status, "").not_in(UNFINISHED))
-        with self._database.read() as session:
-            return session.exec(query.order_by(col(BlobUseRow.since)).limit(limit)).all()
+        with self._database.read() as connection:
+            return fetch(connection, query.order_by(col(BlobUseRow.since)).limit(limit))
 
     def _expire(self, school: str, holder: str, role: Role, days: int) -> bool:
         try:
-            with self._database.write() as session:
-                digests = _end_use(session, school, holder, role, days)
+            with self._database.write() as connection:
+                digests = _end_use(connection, school, holder, role, days)
         except _Spared:
             return False
         for digest in digests:
@@ -65,10 +66,10 @@ class Retention:
         return True
 
 
-def is_held(session: Session, school: str) -> bool:
+def is_held(connection: Connection, school: str) -> bool:
     """Whether the school is under a legal hold. None can be placed until the transaction ends."""
-    audit.lock_school(session, school)
-    return settings_of(session, school).legal_hold
+    audit.lock_school(connection, school)
+    return settings_of(connection, school).legal_hold
 
 
 def _periods(school: School) -> Iterator[tuple[Role, int]]:
@@ -77,16 +78,16 @@ def _periods(school: School) -> Iterator[tuple[Role, int]]:
             yield role, days
 
 
-def _end_use(session: Session, school: str, holder: str, role: Role, days: int) -> list[str]:
+def _end_use(connection: Connection, school: str, holder: str, role: Role, days: int) -> list[str]:
     """The job may have been replayed, or the school's rules changed, since the use was found overdue."""
-    job = jobs.by_id(session, school, holder, lock=True)
-    digests = blobs.end_uses(session, school, holder, [role])
-    if not digests or is_held(session, school) or (job and job.status in UNFINISHED):
+    job = jobs.by_id(connection, school, holder, lock=True)
+    digests = blobs.end_uses(connection, school, holder, [role])
+    if not digests or is_held(connection, school) or (job and job.status in UNFINISHED):
         raise _Spared
-    if getattr(settings_of(session, school), _PERIODS[role]) != days:
+    if getattr(settings_of(connection, school), _PERIODS[role]) != days:
         raise _Spared
     if job:
-        audit.append_for(session, job, "expired", role=role, days=days)
+        audit.append_for(connection, job, "expired", role=role, days=days)
     else:
-        audit.append(session, school, "preview.expired", audit.SERVICE, template_version=holder, days=days)
+        audit.append(connection, school, "preview.expired", audit.SERVICE, template_version=holder, days=days)
     return digests

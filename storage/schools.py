@@ -5,17 +5,19 @@ import secrets
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from sqlalchemy import bindparam
-from sqlmodel import Session, select
+from sqlalchemy import Connection, bindparam, update
+from sqlmodel import select
 
 from engross.schemas.errors import NotFound
 from engross.schemas.requests import Caller
 from engross.schemas.schools import School, SchoolSettings
 from engross.storage import audit
-from engross.storage.database import Database, add_if_absent
+from engross.storage.database import Database
+from engross.storage.statements import add_if_absent, fetch_first, fetch_one
 from engross.storage.tables import SchoolRow
 
 _BY_SLUG = select(SchoolRow).filter_by(slug=bindparam("slug"))
+_CHANGE = update(SchoolRow).filter_by(slug=bindparam("school")).returning(SchoolRow)
 
 
 class Schools:
@@ -26,24 +28,24 @@ class Schools:
 
     def create(self, caller: Caller, changes: Mapping[str, object]) -> School:
         """Create the school if it is new, and apply `changes` either way, so that a script can run again."""
-        with self._database.write() as session:
-            row = SchoolRow(slug=caller.school, secret=secrets.token_bytes(32), settings={})
-            if add_if_absent(session, row):
-                audit.append(session, caller.school, "school.created", caller.actor)
-            return _change(session, caller, changes)
+        with self._database.write() as connection:
+            secret = secrets.token_bytes(32)
+            if add_if_absent(connection, SchoolRow, slug=caller.school, secret=secret, settings={}):
+                audit.append(connection, caller.school, "school.created", caller.actor)
+            return _change(connection, caller, changes)
 
     def change(self, caller: Caller, changes: Mapping[str, object]) -> School:
         self.require(caller.school)
-        with self._database.write() as session:
-            return _change(session, caller, changes)
+        with self._database.write() as connection:
+            return _change(connection, caller, changes)
 
     def get(self, slug: str) -> School:
-        with self._database.read() as session:
-            return School.model_validate(_find(session, slug))
+        with self._database.read() as connection:
+            return School.model_validate(_find(connection, slug))
 
     def all(self) -> list[School]:
-        with self._database.read() as session:
-            rows = session.exec(select(SchoolRow).order_by(SchoolRow.slug))
+        with self._database.read() as connection:
+            rows = connection.execute(select(SchoolRow).order_by(SchoolRow.slug))
             return [School.model_validate(row) for row in rows]
 
     def require(self, slug: str) -> None:
@@ -51,8 +53,8 @@ class Schools:
         if slug in self._secrets:
             return
         try:
-            with self._database.read() as session:
-                self._secrets[slug] = _find(session, slug).secret
+            with self._database.read() as connection:
+                self._secrets[slug] = _find(connection, slug).secret
         except NotFound:
             if self._production:
                 raise
@@ -68,20 +70,20 @@ class Schools:
         return hmac.digest(self._secrets[slug], f"{purpose}:{text}".encode(), "sha256")
 
 
-def settings_of(session: Session, slug: str) -> SchoolSettings:
-    return SchoolSettings.model_validate(_find(session, slug).settings)
+def settings_of(connection: Connection, slug: str) -> SchoolSettings:
+    return SchoolSettings.model_validate(_find(connection, slug).settings)
 
 
-def _find(session: Session, slug: str) -> SchoolRow:
-    row = session.exec(_BY_SLUG, params={"slug": slug}).first()
+def _find(connection: Connection, slug: str) -> SchoolRow:
+    row = fetch_first(connection, _BY_SLUG, slug=slug)
     if row is None:
         raise NotFound(f"There is no school {slug!r}. Create it with `engross school create {slug}`.")
     return row
 
 
-def _change(session: Session, caller: Caller, changes: Mapping[str, object]) -> School:
-    audit.lock_school(session, caller.school)
-    row = _find(session, caller.school)
+def _change(connection: Connection, caller: Caller, changes: Mapping[str, object]) -> School:
+    audit.lock_school(connection, caller.school)
+    row = _find(connection, caller.school)
     given = {name: value for name, value in {**row.settings, **changes}.items() if value is not None}
     settings = SchoolSettings.of(given).model_dump(exclude_defaults=True)
     if settings != row.settings:
@@ -90,6 +92,6 @@ def _change(session: Session, caller: Caller, changes: Mapping[str, object]) -> 
         }
         if url := changed.get("webhook_url"):  # The rest may be a token, and nothing leaves the chain.
             changed["webhook_url"] = urlsplit(url).hostname
-        row.settings = settings
-        audit.append(session, caller.school, "school.changed", caller.actor, **changed)
+        row = fetch_one(connection, _CHANGE, school=row.slug, settings=settings)
+        audit.append(connection, caller.school, "school.changed", caller.actor, **changed)
     return School.model_validate(row)

@@ -6,11 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from sqlmodel import Session, col, select
+from sqlalchemy import Connection
+from sqlmodel import col, select
 
 from engross.schemas.statistics import Figures, Spread, VersionFigures
 from engross.storage.attempts import OK
 from engross.storage.database import Database
+from engross.storage.statements import fetch
 from engross.storage.tables import AttemptRow, JobRow
 
 MAX_JOBS = 10_000
@@ -30,10 +32,10 @@ class Statistics:
     def figures(self, school: str, since: datetime, limit: int = MAX_JOBS) -> Figures:
         # Ids sort by time, so the index ends the scan. A condition on the time would read every old job.
         newest = select(JobRow).where(JobRow.school == school).order_by(col(JobRow.job_id).desc())
-        with self._database.read() as session:
-            recent = [job for job in session.exec(newest.limit(limit + 1)) if job.admitted_at >= since]
+        with self._database.read() as connection:
+            recent = [job for job in fetch(connection, newest.limit(limit + 1)) if job.admitted_at >= since]
             jobs = recent[:limit]
-            timings = _timings(session, school, jobs[-1].job_id) if jobs else {}
+            timings = _timings(connection, school, jobs[-1].job_id) if jobs else {}
         groups = defaultdict(list)
         for job in jobs:
             groups[job.template_version].append((job, timings.get(job.job_id, _Timings())))
@@ -49,7 +51,7 @@ def spread(values: Iterable[float | None]) -> Spread | None:
     return Spread(count=len(ranked), least=ranked[0], median=median, p95=p95, most=ranked[-1])
 
 
-def _timings(session: Session, school: str, oldest: str) -> dict[str, _Timings]:
+def _timings(connection: Connection, school: str, oldest: str) -> dict[str, _Timings]:
     query = (
         select(AttemptRow.job_id, AttemptRow.step, AttemptRow.started_at, AttemptRow.finished_at)
         .add_columns(col(AttemptRow.outcome))
@@ -59,7 +61,7 @@ def _timings(session: Session, school: str, oldest: str) -> dict[str, _Timings]:
         .order_by(col(AttemptRow.number))
     )
     timings: dict[str, _Timings] = defaultdict(_Timings)
-    for job_id, step, started_at, finished_at, outcome in session.connection().execute(query):
+    for job_id, step, started_at, finished_at, outcome in connection.execute(query):
         job = timings[job_id]
         if step == "render":
             job.first_render = job.first_render or started_at

@@ -3,7 +3,8 @@
 import json
 from collections.abc import Sequence
 
-from sqlmodel import Session, col, select
+from sqlalchemy import Connection
+from sqlmodel import col, select
 
 from engross.evidence.chain import Entry, check_seal
 from engross.schemas.jobs import Attempt
@@ -12,6 +13,7 @@ from engross.storage import jobs
 from engross.storage.chains import Chains
 from engross.storage.database import Database
 from engross.storage.jobs import Jobs
+from engross.storage.statements import fetch
 from engross.storage.tables import JobRow
 
 
@@ -22,9 +24,9 @@ class Stories:
         self._chains = chains
 
     def tell(self, school: str, key: str) -> Story:
-        with self._database.read() as session:
-            named = jobs.find(session, school, key)
-            family = [self._jobs.record(session, job) for job in (*predecessors(session, named), named)]
+        with self._database.read() as connection:
+            named = jobs.find(connection, school, key)
+            family = [self._jobs.record(connection, job) for job in (*predecessors(connection, named), named)]
         moments = [
             *(_of_attempt(job.job_id, attempt) for job in family for attempt in job.attempts),
             *(_of_entry(entry) for job in family for entry in self._chains.entries_of(school, job.job_id)),
@@ -32,12 +34,12 @@ class Stories:
         return Story(job=family[-1], moments=sorted(moments, key=lambda moment: moment.at))
 
 
-def predecessors(session: Session, job: JobRow) -> Sequence[JobRow]:
+def predecessors(connection: Connection, job: JobRow) -> Sequence[JobRow]:
     """The jobs that held the key before its present holder, oldest first. A replaced job stands alone."""
     if job.replaced_by:
         return []
     replaced = select(JobRow).filter_by(school=job.school, key=job.key)
-    return session.exec(replaced.where(col(JobRow.replaced_by).is_not(None)).order_by(JobRow.job_id)).all()
+    return fetch(connection, replaced.where(col(JobRow.replaced_by).is_not(None)).order_by(JobRow.job_id))
 
 
 def _of_attempt(job_id: str, attempt: Attempt) -> Moment:

@@ -3,8 +3,8 @@
 import unicodedata
 from collections.abc import Mapping
 
-from sqlalchemy import Text, cast
-from sqlmodel import Session, col, select
+from sqlalchemy import Connection, Text, bindparam, cast
+from sqlmodel import col, select
 
 from engross.documents import content
 from engross.schemas.digests import digest_of, short
@@ -12,12 +12,16 @@ from engross.schemas.errors import ContentLost, NotAllowed, NotFound
 from engross.schemas.requests import Caller
 from engross.schemas.templates import Version
 from engross.storage import audit, references
-from engross.storage.database import Database, add_if_absent
+from engross.storage.database import Database
 from engross.storage.schools import settings_of
+from engross.storage.statements import add, add_if_absent, fetch, fetch_first, fetch_one, fields_of
 from engross.storage.tables import ApprovalRow, FileRow, PublicationRow, VersionRow
 
 Manifest = dict[str, str]
 """Each file's path and digest."""
+
+_VERSION = select(VersionRow).filter_by(school=bindparam("school"), version=bindparam("version"))
+_APPROVER = select(ApprovalRow.approver).filter_by(school=bindparam("school"), version=bindparam("version"))
 
 
 class Versions:
@@ -29,9 +33,9 @@ class Versions:
         """Store the files that are new. They belong to nothing until a commit names them."""
         manifest = content.digests_of(files)
         by_digest = {digest: files[path] for path, digest in manifest.items()}
-        with self._database.write() as session:
-            for digest in sorted(by_digest.keys() - _staged(session, set(by_digest))):
-                add_if_absent(session, FileRow(digest=digest, content=by_digest[digest]))
+        with self._database.write() as connection:
+            for digest in sorted(by_digest.keys() - _staged(connection, set(by_digest))):
+                add_if_absent(connection, FileRow, digest=digest, content=by_digest[digest])
         return manifest
 
     def commit(self, caller: Caller, name: str, manifest: Manifest, note: str = "") -> Version:
@@ -47,18 +51,24 @@ class Versions:
         )
 
     def get(self, school: str, version: str) -> Version | None:
-        with self._database.read() as session:
-            row = session.get(VersionRow, (school, version))
-            return _describe(session, row) if row else None
+        with self._database.read() as connection:
+            row = fetch_first(connection, _VERSION, school=school, version=version)
+            return _describe(connection, row) if row else None
 
     def resolve(self, school: str, reference: str) -> Version:
         """What `name` or `name@version` means to a contract now."""
-        with self._database.read() as session:
-            if row := references.named(session, school, reference):
-                return _describe(session, row)
-            is_builtin = references.means_builtin(session, school, reference)
+        version = self.pin(school, reference)
+        with self._database.read() as connection:
+            return _describe(connection, _version(connection, school, version))
+
+    def pin(self, school: str, reference: str) -> str:
+        """The digest of the version that `resolve` describes."""
+        with self._database.read() as connection:
+            if row := references.named(connection, school, reference):
+                return row.version
+            is_builtin = references.means_builtin(connection, school, reference)
         if is_builtin and not self._production:
-            return self.commit_builtin(school, reference)
+            return self.commit_builtin(school, reference).version
         raise NotFound(
             f"School {school} has not published the template {reference!r}. "
             f"Publish it with `engross template publish`, or name a version as {reference}@VERSION."
@@ -66,20 +76,20 @@ class Versions:
 
     def look_up(self, school: str, reference: str) -> Version | None:
         """What a reference means to a reader, who may see an only draft. None is a built-in not yet used."""
-        with self._database.read() as session:
-            if row := references.named(session, school, reference):
-                return _describe(session, row)
-            if not references.means_builtin(session, school, reference):
-                return _describe(session, references.next_up(session, school, reference))
+        with self._database.read() as connection:
+            if row := references.named(connection, school, reference):
+                return _describe(connection, row)
+            if not references.means_builtin(connection, school, reference):
+                return _describe(connection, references.next_up(connection, school, reference))
         return self.get(school, references.builtin(reference)[1])
 
     def proposed(self, school: str, reference: str) -> Version:
         """What a reference means to someone who approves or publishes it."""
-        with self._database.read() as session:
-            if (row := references.named(session, school, reference)) and "@" in reference:
-                return _describe(session, row)
-            if not references.means_builtin(session, school, reference):
-                return _describe(session, references.next_up(session, school, reference))
+        with self._database.read() as connection:
+            if (row := references.named(connection, school, reference)) and "@" in reference:
+                return _describe(connection, row)
+            if not references.means_builtin(connection, school, reference):
+                return _describe(connection, references.next_up(connection, school, reference))
         return self.commit_builtin(school, reference)
 
     def all(self, school: str, name: str | None = None) -> list[Version]:
@@ -87,16 +97,16 @@ class Versions:
         query = select(VersionRow).where(VersionRow.school == school)
         if name is not None:
             query = query.where(VersionRow.name == name)
-        with self._database.read() as session:
-            rows = session.exec(query.order_by(VersionRow.name, col(VersionRow.committed_at).desc()))
-            return [_describe(session, row) for row in rows.all()]
+        with self._database.read() as connection:
+            rows = fetch(connection, query.order_by(VersionRow.name, col(VersionRow.committed_at).desc()))
+            return [_describe(connection, row) for row in rows]
 
     def files(self, school: str, version: str, *paths: str) -> dict[str, bytes]:
         """The named files of a version, or all of them, checked against its digest."""
-        with self._database.read() as session:
-            manifest = session.get_one(VersionRow, (school, version)).manifest
+        with self._database.read() as connection:
+            manifest = _version(connection, school, version).manifest
             wanted = {path: manifest[path] for path in paths or manifest}
-            rows = session.exec(select(FileRow).where(col(FileRow.digest).in_(wanted.values())))
+            rows = fetch(connection, select(FileRow).where(col(FileRow.digest).in_(wanted.values())))
             stored = {digest_of(row.content): row.content for row in rows}
         if content.version_of(manifest) != version or not stored.keys() >= set(wanted.values()):
             raise ContentLost(f"Template version {short(version)} was altered. Restore the database.")
@@ -106,61 +116,60 @@ class Versions:
         """A file of any of the school's versions. Knowing a digest gives no right to another school's."""
         listed = cast(VersionRow.manifest, Text).contains(f': "{digest}"')
         users = select(VersionRow.version).where(VersionRow.school == school, listed)
-        with self._database.read() as session:
-            return session.exec(
-                select(FileRow.content).where(FileRow.digest == digest, users.exists())
-            ).first()
+        with self._database.read() as connection:
+            return connection.scalar(select(FileRow.content).where(FileRow.digest == digest, users.exists()))
 
     def approve(self, caller: Caller, version: str) -> Version:
         _require_person(caller)
-        with self._database.write() as session:
-            row = session.get_one(VersionRow, (caller.school, version))
+        with self._database.write() as connection:
+            row = _version(connection, caller.school, version)
             if _person(row.author) == _person(caller.actor):
                 raise NotAllowed(f"{row.author} wrote this version, so someone else must approve it.")
             if add_if_absent(
-                session, ApprovalRow(school=caller.school, version=version, approver=caller.actor)
+                connection, ApprovalRow, school=caller.school, version=version, approver=caller.actor
             ):
-                _audit(session, caller, "approved", row)
-            return _describe(session, row)
+                _audit(connection, caller, "approved", row)
+            return _describe(connection, row)
 
     def publish(self, caller: Caller, version: str) -> Version:
-        with self._database.write() as session:
-            audit.lock_school(session, caller.school)
-            row = session.get_one(VersionRow, (caller.school, version))
-            current = references.publication(session, caller.school, row.name)
+        with self._database.write() as connection:
+            audit.lock_school(connection, caller.school)
+            row = _version(connection, caller.school, version)
+            current = references.publication(connection, caller.school, row.name)
             if current is None or current.version != version:
                 number = current.number if current else None
-                _add_publication(session, caller, "published", row, after=number, rolls_back_to=number)
-            return _describe(session, row)
+                _add_publication(connection, caller, "published", row, after=number, rolls_back_to=number)
+            return _describe(connection, row)
 
     def roll_back(self, caller: Caller, name: str) -> Version:
         """Return to the version published before. Doing it again goes further back."""
-        with self._database.write() as session:
-            audit.lock_school(session, caller.school)
-            current = references.publication(session, caller.school, name)
+        with self._database.write() as connection:
+            audit.lock_school(connection, caller.school)
+            current = references.publication(connection, caller.school, name)
             if current is None or current.rolls_back_to is None:
                 raise NotAllowed(f"The template {name!r} has no earlier published version to return to.")
-            earlier = session.get_one(PublicationRow, (caller.school, name, current.rolls_back_to))
-            row = session.get_one(VersionRow, (caller.school, earlier.version))
-            _add_publication(session, caller, "rolled_back", row, current.number, earlier.rolls_back_to)
-            return _describe(session, row)
+            publications = select(PublicationRow).filter_by(school=caller.school, name=name)
+            earlier = fetch_one(connection, publications.filter_by(number=current.rolls_back_to))
+            row = _version(connection, caller.school, earlier.version)
+            _add_publication(connection, caller, "rolled_back", row, current.number, earlier.rolls_back_to)
+            return _describe(connection, row)
 
     def _commit(self, caller: Caller, name: str, manifest: Manifest, note: str) -> Version:
         school, version, digests = caller.school, content.version_of(manifest), set(manifest.values())
-        row = VersionRow(
-            school=school, version=version, name=name, manifest=manifest, author=caller.actor, note=note
-        )
-        with self._database.write() as session:
-            if content.MANIFEST not in manifest or _staged(session, digests) != digests:
+        fields = {"name": name, "manifest": manifest, "author": caller.actor, "note": note}
+        with self._database.write() as connection:
+            if content.MANIFEST not in manifest or _staged(connection, digests) != digests:
                 raise NotFound("The version's files are not stored. Commit it with the typed client.")
-            if add_if_absent(session, row):
-                _audit(session, caller, "committed", row, note=note)
-            return _describe(session, session.get_one(VersionRow, (school, version)))
+            is_new = add_if_absent(connection, VersionRow, school=school, version=version, **fields)
+            row = _version(connection, school, version)
+            if is_new:
+                _audit(connection, caller, "committed", row, note=note)
+            return _describe(connection, row)
 
 
-def require_approval(session: Session, school: str, name: str, version: str) -> None:
+def require_approval(connection: Connection, school: str, name: str, version: str) -> None:
     """Refuse a version that the school's rules do not let sign."""
-    if settings_of(session, school).require_approval and not session.get(ApprovalRow, (school, version)):
+    if settings_of(connection, school).require_approval and not _approver(connection, school, version):
         raise NotAllowed(
             f"School {school} signs only approved versions. Someone other than the author must run "
             f"`engross template approve {name}@{short(version)}`."
@@ -180,38 +189,41 @@ def _person(actor: str) -> str:
     return "".join(unicodedata.normalize("NFKC", actor).casefold().split())
 
 
-def _staged(session: Session, digests: set[str]) -> set[str]:
-    return set(session.exec(select(FileRow.digest).where(col(FileRow.digest).in_(digests))))
+def _version(connection: Connection, school: str, version: str) -> VersionRow:
+    return fetch_one(connection, _VERSION, school=school, version=version)
+
+
+def _approver(connection: Connection, school: str, version: str) -> str | None:
+    return connection.scalar(_APPROVER, {"school": school, "version": version})
+
+
+def _staged(connection: Connection, digests: set[str]) -> set[str]:
+    return set(connection.scalars(select(FileRow.digest).where(col(FileRow.digest).in_(digests))))
 
 
 def _add_publication(
-    session: Session,
+    connection: Connection,
     caller: Caller,
     event: str,
     row: VersionRow,
     after: int | None,
     rolls_back_to: int | None,
 ) -> None:
-    require_approval(session, row.school, row.name, row.version)
-    number = (after or 0) + 1
-    session.add(
-        PublicationRow(
-            school=row.school, name=row.name, number=number, version=row.version, rolls_back_to=rolls_back_to
-        )
-    )
-    _audit(session, caller, event, row)
+    require_approval(connection, row.school, row.name, row.version)
+    which = fields_of(row, "school", "name", "version")
+    add(connection, PublicationRow, number=(after or 0) + 1, rolls_back_to=rolls_back_to, **which)
+    _audit(connection, caller, event, row)
 
 
-def _audit(session: Session, caller: Caller, event: str, row: VersionRow, **details: object) -> None:
+def _audit(connection: Connection, caller: Caller, event: str, row: VersionRow, **details: object) -> None:
     details |= {"template": row.name, "template_version": row.version}
-    audit.append(session, row.school, f"template.{event}", caller.actor, **details)
+    audit.append(connection, row.school, f"template.{event}", caller.actor, **details)
 
 
-def _describe(session: Session, row: VersionRow) -> Version:
-    approval = session.get(ApprovalRow, (row.school, row.version))
-    published = references.publication(session, row.school, row.name)
+def _describe(connection: Connection, row: VersionRow) -> Version:
+    published = references.publication(connection, row.school, row.name)
     return Version(
-        **row.model_dump(exclude={"manifest"}),
-        approved_by=approval.approver if approval else None,
+        **fields_of(row, "school", "version", "name", "author", "note", "committed_at"),
+        approved_by=_approver(connection, row.school, row.version),
         published=published is not None and published.version == row.version,
     )

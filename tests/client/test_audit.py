@@ -21,8 +21,8 @@ def undone_afterwards(site):
     touched = ("audit_links", "audit_entries", "checkpoints", "blob_uses", "jobs")
     before = {table: found for table, found in rows(site).items() if table.name in touched}
     yield
-    with site.stores.database.write() as session:
-        run = session.connection().execute
+    with site.stores.database.write() as connection:
+        run = connection.execute
         for table, found in before.items():
             if table.name == "jobs":
                 for row in found:

@@ -97,8 +97,8 @@ async def test_only_a_blob_that_is_known_unused_and_old_is_deleted(site):
     await site.contracts.cancel("failed")
     unused = await site.contracts.upload({"never": "used"})
     site.stores.blobs.bucket.put(blob_name("f" * 64), b"not ours")
-    with site.stores.database.write() as session:
-        session.exec(update(BlobRow).values(loose_since=now() - GRACE))
+    with site.stores.database.write() as connection:
+        connection.execute(update(BlobRow).values(loose_since=now() - GRACE))
     await site.contracts.upload({"just": "uploaded"})
     before = site.blobs()
 

@@ -18,8 +18,8 @@ async def test_writers_that_share_nothing_but_the_database_keep_one_unbroken_cha
     def write(writer):
         with closing(Database(site.stores.database.url)) as database:
             for number in range(20):
-                with suppress(InterruptedError), database.write() as session:
-                    audit.append(session, SCHOOL, "test.written", f"writer-{writer}", number=number)
+                with suppress(InterruptedError), database.write() as connection:
+                    audit.append(connection, SCHOOL, "test.written", f"writer-{writer}", number=number)
                     if number % 4 == 0:
                         raise InterruptedError
 

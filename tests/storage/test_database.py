@@ -16,8 +16,8 @@ from engross.storage.stores import Stores
 
 
 def test_the_migrations_make_exactly_the_tables_that_the_code_uses(store_settings):
-    with closing(Stores(Settings(**store_settings))) as stores, stores.database.read() as session:
-        assert compare_metadata(MigrationContext.configure(session.connection()), SQLModel.metadata) == []
+    with closing(Stores(Settings(**store_settings))) as stores, stores.database.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), SQLModel.metadata) == []
 
 
 def test_every_row_belongs_to_a_school_but_for_shared_files_and_the_sign_ins_of_a_key():
@@ -35,8 +35,8 @@ def test_many_can_open_an_empty_database_at_once(store_settings):
 
 
 def test_a_database_from_a_newer_release_is_refused(store_settings):
-    with closing(Stores(Settings(**store_settings))) as stores, stores.database.write() as session:
-        session.exec(text("UPDATE alembic_version SET version_num = '9999'"))
+    with closing(Stores(Settings(**store_settings))) as stores, stores.database.write() as connection:
+        connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
 
     with pytest.raises(InvalidSettings, match="newer release"):
         Stores(Settings(**store_settings))
@@ -44,12 +44,13 @@ def test_a_database_from_a_newer_release_is_refused(store_settings):
 
 @pytest.mark.postgresql_only
 def test_a_client_that_freezes_in_a_transaction_loses_its_turn(store_settings, monkeypatch):
-    monkeypatch.setattr(database, "_TIME_LIMITS", text(database._TIME_LIMITS.text.replace("'20s'", "'1s'")))
+    impatient = database._BEGIN_ON_POSTGRESQL.replace("'20s'", "'1s'")
+    monkeypatch.setattr(database, "_BEGIN_ON_POSTGRESQL", impatient)
     caller = Caller(school="northfield", actor="asha")
 
     def freeze_until_another_has_written(stores):
-        with stores.database.write() as session:
-            audit.append(session, caller.school, "frozen", caller.actor)
+        with stores.database.write() as connection:
+            audit.append(connection, caller.school, "frozen", caller.actor)
             with ThreadPoolExecutor() as threads:
                 threads.submit(stores.schools.change, caller, {"legal_hold": True}).result()
 

@@ -13,8 +13,8 @@ from support.troubles import blob_name
 
 
 def age(site, days, **which):
-    with site.stores.database.write() as session:
-        session.exec(update(BlobUseRow).filter_by(**which).values(since=now() - timedelta(days)))
+    with site.stores.database.write() as connection:
+        connection.execute(update(BlobUseRow).filter_by(**which).values(since=now() - timedelta(days)))
 
 
 async def expired(site):

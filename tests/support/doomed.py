@@ -57,8 +57,8 @@ def _watch_writes(folder):
 
     @contextmanager
     def write(self):
-        with real_write(self) as session:
-            yield session
+        with real_write(self) as connection:
+            yield connection
             reach("before")
         reach("after")
 

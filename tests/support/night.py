@@ -228,8 +228,10 @@ class Night:
 
     async def _unfinished(self):
         def count(stores):
-            with stores.database.read() as session:
-                return session.exec(select(func.count()).where(col(JobRow.status).in_(UNFINISHED))).one()
+            with stores.database.read() as connection:
+                return connection.scalars(
+                    select(func.count()).where(col(JobRow.status).in_(UNFINISHED))
+                ).one()
 
         return await self.site.engross.context.stored(count)
 

@@ -8,9 +8,9 @@ from sqlmodel import SQLModel
 
 
 def execute(site, *statements, **values):
-    with site.stores.database.write() as session:
+    with site.stores.database.write() as connection:
         for statement in statements:
-            session.connection().execute(text(statement), values)
+            connection.execute(text(statement), values)
 
 
 def drop_triggers(site):
@@ -24,8 +24,8 @@ def drop_triggers(site):
 
 def rows(site):
     """Every row of every table, by table."""
-    with site.stores.database.read() as session:
-        execute = session.connection().execute
+    with site.stores.database.read() as connection:
+        execute = connection.execute
         return {table: execute(table.select()).mappings().all() for table in SQLModel.metadata.sorted_tables}
 
 

@@ -129,6 +129,6 @@ class Site:
 
     def entries(self, event=None):
         """The bodies of the audit entries, oldest first."""
-        with self.stores.database.read() as session:
-            bodies = map(json.loads, session.exec(select(EntryRow.body).order_by(EntryRow.sequence)))
+        with self.stores.database.read() as connection:
+            bodies = map(json.loads, connection.scalars(select(EntryRow.body).order_by(EntryRow.sequence)))
             return [body for body in bodies if event in (None, body["event"])]

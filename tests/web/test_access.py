@@ -170,9 +170,9 @@ async def test_the_command_makes_lists_and_revokes_keys_and_no_secret_is_stored(
     assert (await front.nobody.get("/v1/contracts", headers=bearer)).status_code == 200
 
     listing = await site.cli("key", "list", "--json")
-    with site.stores.database.read() as session:
+    with site.stores.database.read() as connection:
         tables = ("access_keys", "sign_ins", "audit_entries")
-        stored = str([session.connection().exec_driver_sql(f"SELECT * FROM {name}").all() for name in tables])
+        stored = str([connection.exec_driver_sql(f"SELECT * FROM {name}").all() for name in tables])
     assert made["key_id"] in stored
     for secret in (made["key"], console.headers["Cookie"].partition("=")[2]):
         assert secret[-32:] not in stored + listing.out

@@ -191,8 +191,8 @@ async def test_the_sweep_draws_what_never_ran_and_leaves_an_expired_preview_blan
     async with site.worker(BOTH):
         assert (await site.sweep())["start_previews"] == 1
         await preview_run(site, version).result()
-        with site.stores.database.write() as session:
-            blobs.end_uses(session, SCHOOL, version.version, ["preview"])
+        with site.stores.database.write() as connection:
+            blobs.end_uses(connection, SCHOOL, version.version, ["preview"])
 
         assert (await site.sweep())["start_previews"] == 0
         assert (await previews.all())[version.version].state == "expired"
