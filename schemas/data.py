@@ -7,9 +7,10 @@ so two spellings of the same data have the same bytes.
 import json
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
 from decimal import Decimal, InvalidOperation
+from operator import itemgetter
 from typing import Any
 
 import simplejson
@@ -22,6 +23,11 @@ MAX_DIGITS = 40
 """On either side of a number's decimal point."""
 
 Data = dict[str, Any]
+
+_NUMBERS = (Decimal, int, float)
+_OBJECTS = (dict, Mapping)
+"""A dict is a Mapping too, but is recognized sooner."""
+_NAME = itemgetter(0)
 
 
 def read(data: Mapping[str, object] | bytes) -> Data:
@@ -104,35 +110,39 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Data:
 
 def _normal(value: object, depth: int) -> Any:
     if isinstance(value, str):
-        return _text(value)
+        return value if value.isascii() else _text(value)
     if value is None or isinstance(value, bool):
         return value
-    if isinstance(value, Decimal | int | float):
+    if isinstance(value, _NUMBERS):
         return _number(Decimal(repr(float(value)) if isinstance(value, float) else value))
     if isinstance(value, date):
         return value.isoformat()
     if depth > MAX_DEPTH:
         raise _UnfitError(f"is nested more than {MAX_DEPTH} levels deep; flatten it", LimitExceeded)
-    if isinstance(value, Mapping):
-        return _fields(value, depth)
-    if isinstance(value, list | tuple):
-        return [_inside(index, item, depth) for index, item in enumerate(value)]
-    raise _UnfitError(f"is a {type(value).__name__}, which JSON cannot hold")
+    normal: Any
+    steps: Iterable[str | int]
+    if isinstance(value, _OBJECTS):
+        normal = steps = _by_name(value)
+    elif isinstance(value, list | tuple):
+        normal, steps = list(value), range(len(value))
+    else:
+        raise _UnfitError(f"is a {type(value).__name__}, which JSON cannot hold")
+    for step in steps:
+        try:
+            normal[step] = _normal(normal[step], depth + 1)
+        except _UnfitError as unfit:
+            unfit.path.insert(0, step)
+            raise
+    return normal
 
 
-def _inside(step: str | int, value: object, depth: int) -> Any:
-    try:
-        return _normal(value, depth + 1)
-    except _UnfitError as unfit:
-        unfit.path.insert(0, step)
-        raise
-
-
-def _fields(value: Mapping[object, object], depth: int) -> Data:
-    named = {_text(name): item for name, item in value.items() if isinstance(name, str)}
-    if len(named) < len(value):
+def _by_name(fields: Mapping[object, object]) -> Data:
+    named = [(_text(name), item) for name, item in fields.items() if isinstance(name, str)]
+    named.sort(key=_NAME)
+    normal = dict(named)
+    if len(normal) < len(fields):
         raise _UnfitError("has field names that are not text, or that differ only in Unicode form")
-    return {name: _inside(name, named[name], depth) for name in sorted(named)}
+    return normal
 
 
 def _text(text: str) -> str:
