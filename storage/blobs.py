@@ -145,8 +145,13 @@ class Blobs:
 
 def announce(connection: Connection, school: str, digest: str) -> None:
     """Record a blob that is about to be uploaded."""
-    if not add_if_absent(connection, BlobRow, school=school, digest=digest, loose_since=now()):
-        _claim(connection, _UNMARKED, school, digest, loose_since=now())
+    _announce(connection, school, digest, loose_since=now())
+
+
+def announce_in_use(connection: Connection, school: str, digest: str, holder: str, role: Role) -> None:
+    """Record a blob that is about to be uploaded, and keep it for as long as `holder` needs it."""
+    _announce(connection, school, digest, loose_since=None)
+    add_if_absent(connection, BlobUseRow, holder=holder, school=school, role=role, digest=digest)
 
 
 def use(connection: Connection, school: str, digest: str, holder: str, role: Role) -> None:
@@ -173,6 +178,11 @@ def is_kept(connection: Connection, school: str, digest: str, holder: str, role:
 def _released_by(holder: str) -> SelectOfScalar[BlobRow]:
     # The bound lets the index find loose blobs, and allows for a releaser whose clock is ahead.
     return select(BlobRow).filter_by(released_by=holder).where(col(BlobRow.loose_since) <= now() + GRACE)
+
+
+def _announce(connection: Connection, school: str, digest: str, loose_since: datetime | None) -> None:
+    if not add_if_absent(connection, BlobRow, school=school, digest=digest, loose_since=loose_since):
+        _claim(connection, _UNMARKED, school, digest, loose_since=loose_since)
 
 
 def _claim(connection: Connection, statement: Update, school: str, digest: str, **values: object) -> None:

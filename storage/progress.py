@@ -121,8 +121,7 @@ class Progress:
         digest = digest_of(content)
         with self._database.write() as connection:
             _owned(connection, ticket)
-            blobs.announce(connection, ticket.school, digest)
-            blobs.use(connection, ticket.school, digest, ticket.job_id, role)
+            blobs.announce_in_use(connection, ticket.school, digest, ticket.job_id, role)
         self._blobs.upload(ticket.school, digest, content)
         return digest
 
