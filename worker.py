@@ -18,6 +18,7 @@ from functools import partial
 from typing import Any
 
 import structlog
+import uvloop
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
@@ -114,8 +115,9 @@ class _Wiring:
             Attesting(stores, signers),
             Forgetting(stores, self.settings),
             Sweeping(stores),
-            # Few enough that a backlog waits in Temporal, where priority and fairness apply.
-            max_concurrent_activities=4 * self.settings.render_processes + 4,
+            # Few enough that a backlog waits in Temporal, where priority and fairness apply. The SDK's five
+            # pollers hold one each, and a step that finds none free goes the dearer way, through the queue.
+            max_concurrent_activities=4 * self.settings.render_processes + 8,
         )
 
     async def events(self) -> None:
@@ -183,6 +185,7 @@ async def _serve_until_signalled(queues: Sequence[str], as_json: bool) -> None:
         loop.add_signal_handler(number, stop.set)
     async with serve(settings, queues) as connection:
         gc.freeze()  # What has loaded stays, so the collector need not walk it again.
+        gc.set_threshold(20_000)  # Most of a step's objects are gone before the collector looks.
         ready = {"address": connection.address, "queues": list(queues)}
         log.info("worker ready", **ready)
         if as_json:
@@ -199,7 +202,7 @@ def main() -> int:
     parser.add_argument("--json", action="store_true", help="print one JSON value when ready")
     options = parser.parse_args()
     try:
-        asyncio.run(_serve_until_signalled([options.queue] if options.queue else QUEUES, options.json))
+        uvloop.run(_serve_until_signalled([options.queue] if options.queue else QUEUES, options.json))
     except Exception as error:
         return report(error, as_json=options.json)
     return 0
