@@ -1,6 +1,6 @@
 """Contracts through Temporal, against the same workflow with empty activities on the same server.
 
-python benchmarks/service.py [--contracts 200] [--at-once 8] [--rounds 3] [--production]
+python benchmarks/service.py [--contracts 100] [--at-once 8] [--rounds 8] [--production]
 """
 
 import argparse
@@ -8,24 +8,43 @@ import asyncio
 import json
 import uuid
 from collections import defaultdict
+from itertools import cycle, islice
 from statistics import median
 
 import empty_worker
 import psutil
 from rig import cpu_seconds, milliseconds, per_second, rig
 
+IDLE_CALLS = 11
+SETTLE_SECONDS = 0.05
+"""The server goes on working for a moment after a workflow closes."""
 
-async def measure(call, worker, server, count, at_once):
+
+async def throughput(call, worker, server, options):
+    stores = [each for each in psutil.Process().children(True) if each.name() in ("postgres", "minio")]
     parts = {
         "server": [server],
         "worker": [worker],
         "children": worker.children(),
         "client": [psutil.Process()],
+        "stores": stores,
     }
     before = {name: cpu_seconds(*processes) for name, processes in parts.items()}
-    rate = await per_second(call, count, at_once)
-    cpu = {f"{name}_cpu_ms": (cpu_seconds(*parts[name]) - before[name]) * 1000 / count for name in parts}
-    return {"per_second": rate, "idle_median_ms": median(await milliseconds(call, count // 10)), **cpu}
+    rate = await per_second(call, options.contracts, options.at_once)
+    spent = {name: cpu_seconds(*parts[name]) - before[name] for name in parts}
+    cpu = {f"{name}_cpu_ms": seconds * 1000 / options.contracts for name, seconds in spent.items()}
+    return {"per_second": rate, **cpu}
+
+
+async def one_round(contestants, server, options):
+    """The two take turns, since the machine's speed drifts and the server slows as its history grows."""
+    figures = {name: await throughput(*each, server, options) for name, each in contestants.items()}
+    waits = defaultdict(list)
+    for _ in range(IDLE_CALLS):
+        for name, (call, _) in contestants.items():
+            await asyncio.sleep(SETTLE_SECONDS)
+            waits[name] += await milliseconds(call, 1)
+    return {name: {**figures[name], "idle_median_ms": median(waits[name])} for name in contestants}
 
 
 async def main(options):
@@ -42,31 +61,26 @@ async def main(options):
             record = (await site.engross.contracts.status("k1")).model_dump_json()
             with site.worker(empty_worker.__file__, record) as idle_worker:
                 await per_second(empty, 30)
-                rounds = defaultdict(list)
-                # The two take turns, since the server slows as its history grows.
-                for _ in range(options.rounds):
-                    rounds["empty"].append(
-                        await measure(empty, idle_worker, server, options.contracts, options.at_once)
-                    )
-                    rounds["engross"].append(
-                        await measure(site.issue, real_worker, server, options.contracts, options.at_once)
-                    )
+                contestants = {"empty": (empty, idle_worker), "engross": (site.issue, real_worker)}
+                # Temporal's timers fire seconds later, at the cost of whoever runs then. So each leads in turn.
+                orders = islice(cycle([contestants, dict(reversed(contestants.items()))]), options.rounds)
+                rounds = [await one_round(order, server, options) for order in orders]
 
     results = {
-        name: {figure: round(median(each[figure] for each in runs), 1) for figure in runs[0]}
-        for name, runs in rounds.items()
+        name: {figure: round(median(each[name][figure] for each in rounds), 1) for figure in figures}
+        for name, figures in rounds[0].items()
     }
-    ratios = {
-        name: round(results["engross"][name] / results["empty"][name], 2)
-        for name in ("per_second", "idle_median_ms")
-    }
+    ratios = {}
+    for figure in ("per_second", "idle_median_ms"):
+        found = [round(each["engross"][figure] / each["empty"][figure], 2) for each in rounds]
+        ratios[figure] = {"median": round(median(found), 2), "least": min(found), "most": max(found)}
     print(json.dumps({**results, "ratio": ratios}, indent=2))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--contracts", type=int, default=200)
+    parser.add_argument("--contracts", type=int, default=100)
     parser.add_argument("--at-once", type=int, default=8, help="callers, each with one contract under way")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=8)
     parser.add_argument("--production", action="store_true", help="use PostgreSQL and MinIO")
     asyncio.run(main(parser.parse_args()))
