@@ -62,7 +62,7 @@ async def main(options):
             with site.worker(empty_worker.__file__, record) as idle_worker:
                 await per_second(empty, 30)
                 contestants = {"empty": (empty, idle_worker), "engross": (site.issue, real_worker)}
-                # Temporal's timers fire seconds later, at the cost of whoever runs then. So each leads in turn.
+                # Temporal's timers fire later, at the cost of whoever runs then. So each leads in turn.
                 orders = islice(cycle([contestants, dict(reversed(contestants.items()))]), options.rounds)
                 rounds = [await one_round(order, server, options) for order in orders]
 

@@ -78,11 +78,9 @@ class Contracts:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 if not job.finished:  # Nearly always its run is under way, under the usual id.
-                    await self._watch(workflow_id(job.school, job.key))
-                    job = await self.status(job.job_id)
+                    job, _ = await self._watch(job, workflow_id(job.school, job.key))
                 while not job.finished:
-                    error = await self._watch((await self._carrier(job)).workflow_id)
-                    job = await self.status(job.job_id)
+                    job, error = await self._watch(job, (await self._carrier(job)).workflow_id)
                     if error and not job.attempts and not job.finished:  # No run could take the job up.
                         raise error
         return job if job.finished else await self.status(job.job_id)
@@ -125,8 +123,12 @@ class Contracts:
             owner = await self._context.stored(lambda stores: stores.jobs.owner(job.school, job.job_id))
         return await runs.ensure_run(await self._context.temporal(), job, owner, bulk=bulk)
 
-    async def _watch(self, name: str) -> EngrossError | None:
-        return await runs.watch(await self._context.temporal(), name, _RECHECK_SECONDS)
+    async def _watch(self, job: Job, name: str) -> tuple[Job, EngrossError | None]:
+        """The job after a while with the workflow, which may be another job's, and the workflow's error."""
+        outcome = await runs.watch(await self._context.temporal(), name, _RECHECK_SECONDS)
+        if isinstance(outcome, Job) and outcome.job_id == job.job_id:
+            return outcome, None
+        return await self.status(job.job_id), outcome if isinstance(outcome, EngrossError) else None
 
 
 def check_page_size(limit: int) -> None:

@@ -77,11 +77,13 @@ async def current_run(client: Client, name: str) -> WorkflowExecutionDescription
     return None
 
 
-async def watch(client: Client, name: str, seconds: float) -> EngrossError | None:
-    """Wait a while for a workflow to close, if there is one. Returns its error, if it failed."""
+async def watch(client: Client, name: str, seconds: float) -> Job | EngrossError | None:
+    """Wait a while for a workflow to close, if there is one. Returns its job's record, or its error."""
     try:
         with reachable(), unless_gone(), suppress(TimeoutError):
-            await asyncio.wait_for(client.get_workflow_handle(name).result(), seconds)
+            async with asyncio.timeout(seconds):
+                job: Job = await client.get_workflow_handle(name, result_type=Job).result()
+                return job
     except WorkflowFailureError as failure:
         return error_of(failure)
     return None
