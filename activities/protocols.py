@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from engross.schemas.jobs import Job, Step
 from engross.schemas.steps import Candidate, Ending, Ticket
-from engross.storage.attempts import OpenAttempt
+
+if TYPE_CHECKING:
+    from engross.storage.attempts import OpenAttempt
 
 
 class Source(NamedTuple):
@@ -56,18 +58,18 @@ class Signer(Protocol):
 class AuditStore(Protocol):
     """Records what each step did. Raises `Cancelled` once the ticket has lapsed."""
 
-    def begin(self, ticket: Ticket, step: Step) -> OpenAttempt: ...
+    def begin(self, ticket: Ticket, step: Step) -> "OpenAttempt": ...
 
-    def record_failure(self, attempt: OpenAttempt, code: str) -> None: ...
+    def record_failure(self, attempt: "OpenAttempt", code: str) -> None: ...
 
-    def record_render(self, attempt: OpenAttempt, pdf: bytes, renderer_build: str) -> str: ...
+    def record_render(self, attempt: "OpenAttempt", pdf: bytes, renderer_build: str) -> str: ...
 
-    def record_measure(self, attempt: OpenAttempt, page_count: int) -> None: ...
+    def record_measure(self, attempt: "OpenAttempt", page_count: int) -> None: ...
 
     def record_candidate(
-        self, attempt: OpenAttempt, signed: bytes, identity: str, certificates: Sequence[bytes]
+        self, attempt: "OpenAttempt", signed: bytes, identity: str, certificates: Sequence[bytes]
     ) -> Candidate: ...
 
-    def release(self, attempt: OpenAttempt, candidate: Candidate) -> Job: ...
+    def release(self, attempt: "OpenAttempt", candidate: Candidate) -> Job: ...
 
     def end(self, ending: Ending) -> Job: ...

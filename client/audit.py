@@ -1,13 +1,15 @@
 """A school's audit chain: reading a contract's story, checking the whole, and exporting checkpoints."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
+from engross import runtime
 from engross.client.context import Context
-from engross.runtime.errands import run_errand
 from engross.schemas.evidence import Checkpoint
 from engross.schemas.proof import AuditReport, Story
-from engross.storage.inspection import Inspection
-from engross.storage.stores import Stores
+
+if TYPE_CHECKING:
+    from engross.storage.stores import Stores
 
 
 class Audit:
@@ -20,8 +22,9 @@ class Audit:
 
     async def verify(self, checkpoints: Sequence[Checkpoint] = ()) -> AuditReport:
         """Check the chain, the jobs and their blobs. `checkpoints` are ones that were kept elsewhere."""
+        from engross.storage.inspection import Inspection
 
-        def inspect(stores: Stores) -> AuditReport:
+        def inspect(stores: "Stores") -> AuditReport:
             if not checkpoints:  # With one, a school that has vanished is a finding.
                 stores.schools.get(self._school)
             parts = stores.database, stores.blobs, stores.chains, stores.versions
@@ -38,7 +41,7 @@ class Audit:
             return found
         temporal = await self._context.temporal()
         signed = await self._checkpoint(
-            await run_errand(temporal, "SignCheckpoint", school, name=f"checkpoint/{school}")
+            await runtime.errands.run_errand(temporal, "SignCheckpoint", school, name=f"checkpoint/{school}")
         )
         assert signed is not None
         return signed

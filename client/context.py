@@ -5,15 +5,17 @@ import getpass
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self, TypeVar
-
-from temporalio.client import Client
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from engross.activities.renderer import ChildRenderer
 from engross.runtime.connection import Connection
 from engross.schemas.requests import Caller
 from engross.settings import Settings
-from engross.storage.stores import Stores
+
+if TYPE_CHECKING:
+    from temporalio.client import Client
+
+    from engross.storage.stores import Stores
 
 T = TypeVar("T")
 
@@ -28,8 +30,10 @@ class Services:
         self._stores: Stores | None = None
         self._opening = threading.Lock()
 
-    def stores(self) -> Stores:
+    def stores(self) -> "Stores":
         """Blocks."""
+        from engross.storage.stores import Stores
+
         with self._opening:
             self._stores = self._stores or Stores(self.settings)
             return self._stores
@@ -63,14 +67,14 @@ class Context:
     def school(self) -> str:
         return self.caller.school
 
-    async def stored(self, work: Callable[[Stores], T]) -> T:
+    async def stored(self, work: Callable[["Stores"], T]) -> T:
         """Work with the stores, off the event loop."""
         return await asyncio.to_thread(lambda: work(self.services.stores()))
 
     async def require_school(self) -> None:
         await self.stored(lambda stores: stores.schools.require(self.school))
 
-    async def temporal(self) -> Client:
+    async def temporal(self) -> "Client":
         return await self.services.connection.client()
 
 

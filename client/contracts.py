@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from engross import runtime
 from engross.client.context import Context
 from engross.client.templates import Templates
-from engross.runtime import runs
 from engross.schemas import data as contract_data
 from engross.schemas.errors import EngrossError, InvalidRequest
 from engross.schemas.jobs import Job, JobFilter
@@ -117,15 +117,15 @@ class Contracts:
             lambda stores: stores.amendments.void(self._context.caller, key, reason)
         )
 
-    async def _carrier(self, job: Job, bulk: bool = False) -> runs.Carrier:
+    async def _carrier(self, job: Job, bulk: bool = False) -> "runtime.runs.Carrier":
         owner = None
         if job.attempts:
             owner = await self._context.stored(lambda stores: stores.jobs.owner(job.school, job.job_id))
-        return await runs.ensure_run(await self._context.temporal(), job, owner, bulk=bulk)
+        return await runtime.runs.ensure_run(await self._context.temporal(), job, owner, bulk=bulk)
 
     async def _watch(self, job: Job, name: str) -> tuple[Job, EngrossError | None]:
         """The job after a while with the workflow, which may be another job's, and the workflow's error."""
-        outcome = await runs.watch(await self._context.temporal(), name, _RECHECK_SECONDS)
+        outcome = await runtime.runs.watch(await self._context.temporal(), name, _RECHECK_SECONDS)
         if isinstance(outcome, Job) and outcome.job_id == job.job_id:
             return outcome, None
         return await self.status(job.job_id), outcome if isinstance(outcome, EngrossError) else None

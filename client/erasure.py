@@ -2,7 +2,6 @@
 
 import asyncio
 
-from engross.activities.forgetting import finish
 from engross.client.context import Context
 from engross.schemas.errors import Unavailable
 from engross.schemas.jobs import Job
@@ -20,6 +19,8 @@ class Erasure:
 
         The records are erased first, at once. Whatever stops the rest, the workers' sweep finishes it.
         """
+        from engross.activities.forgetting import finish
+
         context, services = self._context, self._context.services
         erasures = await context.stored(lambda stores: stores.erasures.record(context.caller, key))
         job_id = erasures[-1].job_id

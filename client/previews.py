@@ -3,8 +3,8 @@
 import asyncio
 from contextlib import suppress
 
+from engross import runtime
 from engross.client.context import Context
-from engross.runtime import template_runs
 from engross.schemas.errors import NotFound
 from engross.schemas.templates import Preview, Version, VersionId
 
@@ -44,7 +44,7 @@ class Previews:
         for ids in map(self._ids, versions):
             temporal = await self._context.temporal()
             await asyncio.to_thread(self._context.services.stores().previews.forget, ids)
-            await template_runs.start_preview(temporal, ids)
+            await runtime.template_runs.start_preview(temporal, ids)
         return versions
 
     async def wait(self, reference: str, seconds: float | None = None) -> Preview:
@@ -54,7 +54,7 @@ class Previews:
             async with asyncio.timeout(seconds):
                 while (await self._context.stored(lambda s: s.previews.status(ids))).state == "pending":
                     if polls % _POLLS_PER_START == 0:  # It may never have started, or have been terminated.
-                        await template_runs.start_preview(await self._context.temporal(), ids)
+                        await runtime.template_runs.start_preview(await self._context.temporal(), ids)
                     polls += 1
                     await asyncio.sleep(_POLL_SECONDS)
         return await self._context.stored(lambda stores: stores.previews.status(ids))

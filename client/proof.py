@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
+from engross import runtime
 from engross.activities.protocols import Source
 from engross.client.context import Context
 from engross.runtime.calls import examining
-from engross.runtime.errands import run_errand
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import NotFound, Unavailable
 from engross.schemas.jobs import Job
 from engross.schemas.proof import Reproduction, Verdict
 from engross.schemas.requests import JobReference
-from engross.storage.stores import Stores
+
+if TYPE_CHECKING:
+    from engross.storage.stores import Stores
 
 
 class Proof:
@@ -51,7 +54,9 @@ class Proof:
         job = await self._signed(key)
         contract = JobReference(school=job.school, job_id=job.job_id)
         name = f"evidence/{job.school}/{job.job_id}"
-        digest = await run_errand(await self._context.temporal(), "WriteEvidence", contract, name=name)
+        digest = await runtime.errands.run_errand(
+            await self._context.temporal(), "WriteEvidence", contract, name=name
+        )
         return await self._context.stored(lambda stores: stores.exhibits.take_bundle(job, digest))
 
     async def reproduce(self, key: str) -> Reproduction:
@@ -86,7 +91,7 @@ class Proof:
         return (await self._renderer.children.run(examining.page_texts, pdf)).value
 
 
-def _data_of(job: Job, stores: Stores) -> bytes:
+def _data_of(job: Job, stores: "Stores") -> bytes:
     data = stores.blobs.get_if_kept(job.school, job.input_digest, job.job_id, "input")
     if data is None:
         raise NotFound(
@@ -96,6 +101,6 @@ def _data_of(job: Job, stores: Stores) -> bytes:
     return data
 
 
-def _first_pdf(job: Job, stores: Stores) -> bytes | None:
+def _first_pdf(job: Job, stores: "Stores") -> bytes | None:
     kept = partial(stores.blobs.get_if_kept, job.school, holder=job.job_id)
     return kept(job.signed_digest, role="signed") or kept(job.output_digest, role="unsigned")

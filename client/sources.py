@@ -13,7 +13,6 @@ from engross.runtime.calls import authoring
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import InvalidTemplate, NotAllowed
 from engross.schemas.templates import Files, RemoteAsset
-from engross.storage import references
 
 Unstored = Path | Files
 """A folder, or files in memory. Those may be a stranger's, so they reach no private address."""
@@ -26,6 +25,8 @@ async def source_of(context: Context, template: str | Unstored) -> Source:
     if not isinstance(template, str):
         files = await read(context, template)
         return Source(await asyncio.to_thread(version_of, files), lambda: files)
+    from engross.storage import references
+
     if context.services.has_records:
         if found := await context.stored(lambda stores: stores.versions.look_up(context.school, template)):
             versions = context.services.stores().versions

@@ -10,13 +10,13 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+from engross import runtime
 from engross.client import sources
 from engross.client.context import Context
 from engross.client.previews import Previews
 from engross.client.sources import Unstored
 from engross.documents import content
 from engross.documents.authoring.findings import findings_of
-from engross.runtime import template_runs
 from engross.runtime.calls import authoring, rendering
 from engross.schemas import data as contract_data
 from engross.schemas.base import now
@@ -45,7 +45,7 @@ class Templates:
         staged = await self._stage(source, note)
         if isinstance(staged, Version):
             return staged
-        version = await template_runs.commit(await self._context.temporal(), staged)
+        version = await runtime.template_runs.commit(await self._context.temporal(), staged)
         if bulk and await self._context.stored(lambda stores: bool(stores.jobs.unfinished(now(), 1))):
             await asyncio.sleep(min(time.monotonic() - started, _LONGEST_REST_SECONDS))
         return version

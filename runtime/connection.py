@@ -3,12 +3,12 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from temporalio.client import Client
-
-from engross.runtime import temporal
+from engross import runtime
 from engross.settings import Settings
 
 if TYPE_CHECKING:
+    from temporalio.client import Client
+
     from engross.runtime.embedded import Membership
 
 
@@ -22,10 +22,10 @@ class Connection:
         self.ui_url = settings.temporal_ui_url
         self.stopped_the_stack = False
 
-    async def client(self, *, usual_ports: bool = False) -> Client:
+    async def client(self, *, usual_ports: bool = False) -> "Client":
         async with self._connecting:
             if self._client is None:
-                self._client = await temporal.connect(
+                self._client = await runtime.temporal.connect(
                     self._settings, self.address or await self._join(usual_ports)
                 )
             return self._client

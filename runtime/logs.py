@@ -5,7 +5,6 @@ import sys
 from functools import cache
 
 import structlog
-from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
 
 from engross.schemas.errors import shareable
 from engross.settings import Settings
@@ -31,12 +30,18 @@ def configure(settings: Settings) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[libraries], force=True)
     # The SDK would repeat each failed attempt, which the activities log themselves.
     logging.getLogger("temporalio.activity").setLevel(logging.ERROR)
-    _forward_temporal_core()
 
 
 @cache
-def _forward_temporal_core() -> None:
-    """Left alone, the SDK's Rust core writes coloured text to stdout, where a command's JSON goes."""
+def forward_temporal_core() -> None:
+    """Left alone, the SDK's Rust core writes coloured text to stdout, where a command's JSON goes.
+
+    A program that has not called `configure` keeps its own arrangements.
+    """
+    from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
+
+    if _without_exception_text not in structlog.get_config()["processors"]:
+        return
     forwarding = LogForwardingConfig(logging.getLogger("temporalio"))
     telemetry = TelemetryConfig(logging=LoggingConfig(LoggingConfig.default.filter, forwarding))
     Runtime.set_default(Runtime(telemetry=telemetry), error_if_already_set=False)

@@ -19,6 +19,7 @@ from temporalio.converter import DefaultFailureConverter, PayloadCodec, PayloadC
 from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
 
+from engross.runtime import logs
 from engross.schemas.errors import EngrossError, InvalidSettings, Unavailable
 from engross.schemas.steps import SEARCH_ATTRIBUTES
 from engross.settings import Settings
@@ -42,6 +43,7 @@ class _Failures(DefaultFailureConverter):
 
 async def connect(settings: Settings, address: str) -> Client:
     """Keep trying for `connect_seconds`, since servers often start together with their clients."""
+    logs.forward_temporal_core()
     converter = dataclasses.replace(
         pydantic_data_converter, payload_codec=_codec(settings), failure_converter_class=_Failures
     )

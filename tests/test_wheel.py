@@ -92,3 +92,20 @@ print(json.dumps(list(sys.modules)))
 
     assert "sqlmodel" in loaded
     assert not loaded & {"reportlab", "pymupdf", "pypdf", "pyhanko", "PIL", "uharfbuzz", "fontTools"}
+    assert "temporalio" not in loaded
+
+
+def test_an_authors_command_loads_neither_temporal_nor_the_database(tmp_path):
+    program = """
+import json, sys
+from engross.cli import execute
+from engross.documents.content import builtin_folder
+
+folder = builtin_folder("enrolment")
+assert execute(["preview", str(folder), str(folder / "samples/standard.json"), "--out", "preview.pdf"]) == 0
+print(json.dumps(list(sys.modules)))
+"""
+    loaded = set(json.loads(run(sys.executable, "-c", program, cwd=tmp_path).splitlines()[-1]))
+
+    assert (tmp_path / "preview.pdf").read_bytes().startswith(b"%PDF")
+    assert not loaded & {"temporalio", "sqlalchemy"}
