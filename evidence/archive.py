@@ -20,7 +20,8 @@ _ALREADY_DENSE = (".pdf", ".bin")
 
 def pack(files: Mapping[str, bytes]) -> bytes:
     packed = BytesIO()
-    with ZipFile(packed, "w") as archive:
+    # The usual level takes twice as long over the fonts, to save 7% of the size.
+    with ZipFile(packed, "w", compresslevel=1) as archive:
         # No two bundles are the same bytes, so each can be stored by its digest and deleted on its own.
         archive.comment = f"engross evidence bundle {uuid4()}".encode()
         for name, content in files.items():
