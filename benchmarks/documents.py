@@ -8,23 +8,17 @@ import json
 import subprocess
 import sys
 import tempfile
-from io import BytesIO
 from pathlib import Path
 from statistics import median
 
-from PIL import Image
+from kinds import DEBIAN_CJK_FONT, kinds
 from samples import AGREEMENT, Samples, key_file
 from timing import timed
 
-import engross.templates
 from engross.documents import Pkcs12Signer, Template, measure, render
 from engross.documents.authoring.pictures import of_pages
 from engross.documents.content import read_folder
 from engross.evidence.pdf import verify_pdf
-
-BUILT_IN = Path(engross.templates.__file__).parent
-DEBIAN_CJK_FONT = Path("/usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc")
-SIGNATURE = b'\n{% signature "school" %}The school{% endsignature %}\n'
 
 
 class Cases:
@@ -34,49 +28,10 @@ class Cases:
         self._folder, self._cjk_font = folder, cjk_font
         self._signer, self._samples = Pkcs12Signer(key_file(folder)), Samples()
 
-    def enrolment(self):
-        template = Template.load(BUILT_IN / "enrolment")
-        sample = template.samples["standard"]
-        student = sample["student"]
-        contracts = [{**sample, "student": {**student, "name": self._samples.name()}} for _ in range(20)]
-        yield "enrolment", self._steps(template, contracts)
-
-    def invoice(self):
-        template = Template.load(BUILT_IN / "invoice")
-        for rows, count in ((3, 20), (300, 6)):
-            contracts = [self._samples.invoice(template.samples["standard"], rows) for _ in range(count)]
-            yield f"invoice, {rows} items", self._steps(template, contracts)
-
-    def prose(self):
-        for name, language in (("English", "en"), ("Hindi", "hi"), ("Arabic", "ar")):
-            contracts = [self._samples.prose(language, 50) for _ in range(8)]
-            yield f"{name}, 5,000 words", self._steps(Template(_prose(language)), contracts)
-
-    def cjk(self):
-        if not self._cjk_font.exists():
-            print("cjk is left out: install fonts-noto-cjk, or give --cjk-font.", file=sys.stderr)
-            return
-        font = self._cjk_font.read_bytes()
-        files = _prose("ja", '[fonts]\nfallback = ["fonts/cjk.otf"]') | {"fonts/cjk.otf": font}
-        (template,), load = timed(Template, [files])
-        contracts = [self._samples.prose("ja", 50) for _ in range(8)]
-        yield (
-            f"Japanese, 5,000 words, {len(font) >> 20} MB font",
-            {"load": load} | self._steps(template, contracts),
-        )
-
-    def images(self):
-        fractal = Image.effect_mandelbrot((4000, 3000), (-2, -1.1, 1, 1.1), 30)
-        photo = Image.merge("RGB", [fractal, Image.effect_noise(fractal.size, 8), fractal])
-        logo = photo.resize((800, 600))
-        logo.putalpha(Image.radial_gradient("L").resize(logo.size))
-        files = read_folder(AGREEMENT) | {
-            "images/photo.jpg": _saved(photo, "JPEG"),
-            "images/logo.png": _saved(logo, "PNG"),
-        }
-        files["body.md"] = b"![Logo](images/logo.png)\n\n![Campus](images/photo.jpg)\n\n" + files["body.md"]
-        (template,), load = timed(Template, [files])
-        yield "a logo and a 12-megapixel photo", {"load": load} | self._steps(template, self._agreements(8))
+    def kinds(self):
+        for kind in kinds(self._samples, self._cjk_font):
+            (template,), load = timed(Template, [kind.files])
+            yield kind.name, {"load": load} | self._steps(template, [kind.data() for _ in range(10)])
 
     def rotation(self):
         """Every school has its own wording, and no template is used twice in a row."""
@@ -135,20 +90,6 @@ def _typical(step, inputs):
     first = step(inputs[0])
     others, cost = timed(step, inputs[1:])
     return [first, *others], cost
-
-
-def _prose(language, settings=""):
-    return {
-        "template.toml": f'name = "prose"\ntitle = "Prose"\nlanguage = "{language}"\n{settings}'.encode(),
-        "schema.json": b'{"type": "object", "properties": {"paragraphs": {"type": "array"}}}',
-        "body.md": b"{% for paragraph in paragraphs %}\n{{ paragraph }}\n\n{% endfor %}\n" + SIGNATURE,
-    }
-
-
-def _saved(image, kind):
-    file = BytesIO()
-    image.save(file, kind)
-    return file.getvalue()
 
 
 def main(options):

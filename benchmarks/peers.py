@@ -1,6 +1,7 @@
 """CPU time for one signed contract, against the engines that a team would use instead.
 
 python benchmarks/peers.py                          the agreement, with 3, 11, 200 and 2,000 rows
+python benchmarks/peers.py --wide                   the built-in templates, prose in four scripts, images
 python benchmarks/peers.py TEMPLATE ROWS.jsonl      your template's folder, and one JSON object a line
 """
 
@@ -18,6 +19,7 @@ from statistics import median
 import report
 from engines.finishing import read_back, stock_signer, with_field
 from engines.plain import plain
+from kinds import DEBIAN_CJK_FONT, kinds
 from samples import AGREEMENT, Samples, key_file
 from timing import timed
 
@@ -105,21 +107,37 @@ def start_engines(peers, template, folder, stack):
     return engines or sys.exit("No peer could start. Install them with: pip install '.[bench]'")
 
 
-def main(options):
-    template = Template.load(options.template or AGREEMENT)
-    if options.template:
-        cases = {template.name: users_rounds(options.data, options.rounds)}
-    else:
-        cases = {f"{rows:,} rows": own_rounds(rows, options.rounds) for rows in options.rows}
-    if options.keep:
-        options.keep.mkdir(parents=True, exist_ok=True)
+def compare(template, cases, peers, keep):
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
-        engines = start_engines(options.peers, template, folder, stack)
-        contest = Contest(template, engines, folder, options.keep)
+        contest = Contest(template, start_engines(peers, template, folder, stack), folder, keep)
         # No contestant should pay for the garbage collector's search through the others' modules.
         gc.freeze()
-        results = {name: report.summary(contest.run(name, rounds)) for name, rounds in cases.items()}
+        return {name: report.summary(contest.run(name, rounds)) for name, rounds in cases.items()}
+
+
+def contests(options):
+    """Each template, with its rounds of data by name, and the peers that can set it."""
+    if options.template:
+        template = Template.load(options.template)
+        yield template, {template.name: users_rounds(options.data, options.rounds)}, options.peers
+    elif options.wide:
+        for kind in kinds(Samples(), options.cjk_font):
+            rounds = [[kind.data() for _ in range(3)] for _ in range(options.rounds + 1)]
+            # Platypus neither shapes text nor falls back to another font.
+            peers = [peer for peer in options.peers if kind.is_latin or peer != "Platypus"]
+            yield Template(kind.files), {kind.name: rounds}, peers
+    else:
+        cases = {f"{rows:,} rows": own_rounds(rows, options.rounds) for rows in options.rows}
+        yield Template.load(AGREEMENT), cases, options.peers
+
+
+def main(options):
+    if options.keep:
+        options.keep.mkdir(parents=True, exist_ok=True)
+    results = {}
+    for template, cases, peers in contests(options):
+        results |= compare(template, cases, peers, options.keep)
     print(json.dumps(results, indent=2) if options.json else report.text(results))
     if options.plot:
         report.plot(results, options.plot)
@@ -132,6 +150,8 @@ if __name__ == "__main__":
     parser.add_argument(
         "--rows", nargs="+", type=int, default=[3, 11, 200, 2000], help="the agreement's sizes"
     )
+    parser.add_argument("--wide", action="store_true", help="other kinds of document, instead")
+    parser.add_argument("--cjk-font", type=Path, default=DEBIAN_CJK_FONT, metavar="FILE")
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     parser.add_argument("--rounds", type=int, default=5, help="after the one that warms up")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="save a signed PDF of each contestant")

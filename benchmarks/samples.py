@@ -77,6 +77,9 @@ class Samples:
             ],
         }
 
+    def enrolment(self, sample):
+        return {**sample, "student": {**sample["student"], "name": self.name()}}
+
     def invoice(self, sample, rows):
         items = [
             {"description": self.course(), "hsn_sac": "999293", "rate": self.amount(), "gst_percent": 18}
