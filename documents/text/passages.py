@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import count
 
 from engross.documents.text import bidi
 from engross.documents.text.fallback import LATIN, FontChain
@@ -68,13 +69,16 @@ class Composer:
         )
         self._shaper = cache(lambda font, script, rtl: Shaper(font, script, language, rtl))
         self._passages = Memo(lambda key: self._compose(*key), _characters)
+        self._sightings: Memo[int, Iterator[int]] = Memo(lambda _: count(), lambda _: 0)
         self._language = language
         self.rtl = bidi.is_written_rtl(language)
 
     def passage(self, text: Text, size: float, bold: bool = False) -> Passage:
         if len(text) == 1 and len(text[0].text) < _SHORT:
             return self._compose(text, size, bold)
-        return self._passages[tuple(text), size, bold]
+        # A long value would crowd out words that do come again, so a text is kept only once it has.
+        key = (tuple(text), size, bold)
+        return self._passages[key] if next(self._sightings[hash(key)]) else self._compose(*key)
 
     def _compose(self, spans: Text, size: float, bold: bool) -> Passage:
         runs = []

@@ -5,11 +5,11 @@ first character carries the whole drawing and the others are blank, and the embe
 match. So every PDF reader finds the given characters in the given order, whatever the script.
 """
 
+import threading
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
-from operator import attrgetter
+from itertools import pairwise
 from typing import NamedTuple
 
 import uharfbuzz as hb
@@ -27,10 +27,8 @@ Drawing = tuple[tuple[int, int, int], ...]
 _Cluster = tuple[str, tuple[int, ...]]
 """Characters, and four numbers for each part that HarfBuzz made of them: glyph, advance and two offsets."""
 
-_DROP_INVISIBLES = int(hb.BufferFlags.REMOVE_DEFAULT_IGNORABLES)
 _NOT_DEFINED = 0
 """The glyph that a font draws as a box."""
-_ADVANCE = attrgetter("advance")
 
 
 class Shape(NamedTuple):
@@ -49,6 +47,15 @@ class Glyph:
     starts_cluster: bool
     above: int
     below: int
+
+
+class _Scratch(threading.local):
+    def __init__(self) -> None:
+        self.buffer = hb.Buffer()
+        self.buffer.flags = hb.BufferFlags.REMOVE_DEFAULT_IGNORABLES
+
+
+_scratch = _Scratch()
 
 
 def check_cluster(text: str) -> None:
@@ -88,12 +95,12 @@ class Shaper:
     def _shape_word(self, word: str) -> tuple[Sequence[Glyph], int]:
         if not word:
             return (), 0
-        buffer = hb.Buffer()
+        buffer = _scratch.buffer
+        buffer.clear_contents()
         buffer.add_str(word)
         buffer.direction = "rtl" if self._rtl else "ltr"
         buffer.script = self._script
         buffer.language = self._language
-        buffer.flags = _DROP_INVISIBLES
         hb.shape(self._font.harfbuzz, buffer)
 
         # HarfBuzz numbers a cluster by its first character, and lists its parts from left to right.
@@ -105,8 +112,9 @@ class Shaper:
             starts = [index for index, part in enumerate(parts) if part or not index]
             texts = [word[start:end] for start, end in pairwise([*starts, len(word)])]
             parts = [parts[start] for start in starts]
-        glyphs = tuple(chain.from_iterable(map(self._clusters.__getitem__, zip(texts, parts, strict=True))))
-        return glyphs, sum(map(_ADVANCE, glyphs))
+        clusters = self._clusters
+        glyphs = [glyph for cluster in zip(texts, parts, strict=True) for glyph in clusters[cluster]]
+        return tuple(glyphs), sum([glyph.advance for glyph in glyphs])
 
     def _share_out(self, cluster: _Cluster) -> list[Glyph]:
         """Give each character of a cluster a glyph, and each that is no mere mark a share of the width."""
