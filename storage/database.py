@@ -5,9 +5,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, Engine, create_engine, exc, make_url, text
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, text
 
 from engross.schemas.errors import InvalidSettings, Unavailable
 from engross.storage import migrations
@@ -119,13 +120,22 @@ def _sqlite_engine(url: URL) -> Engine:
 
 
 def _postgresql_engine(url: URL) -> Engine:
+    from urllib3.util import wait_for_read
+
     # Without these a server that stops answering would hold a thread for as long as TCP allows.
     patience = {"connect_timeout": "5", "tcp_user_timeout": "20000", "keepalives_idle": "10"}
-    return create_engine(
+    engine = create_engine(
         url.set(query={**patience, **url.query}),
         hide_parameters=True,
         isolation_level="AUTOCOMMIT",  # `write` begins each transaction itself, in one round trip.
-        pool_pre_ping=True,
         pool_size=10,
         max_overflow=5,
     )
+
+    @event.listens_for(engine, "checkout")
+    def replace_if_closed(connection: Any, *_: object) -> None:
+        """An idle connection has nothing to read unless it was closed. A ping would cost a round trip."""
+        if wait_for_read(connection, timeout=0):
+            raise exc.DisconnectionError
+
+    return engine

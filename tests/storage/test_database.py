@@ -63,6 +63,17 @@ def test_a_client_that_freezes_in_a_transaction_loses_its_turn(store_settings, m
 
 
 @pytest.mark.postgresql_only
+def test_a_connection_that_the_server_closed_while_it_was_idle_is_replaced_unnoticed(store_settings):
+    others = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+    with closing(Stores(Settings(**store_settings))) as stores:
+        stores.schools.create(Caller(school="northfield", actor="asha"), {})
+        with psycopg.connect(store_settings["database_url"], autocommit=True) as connection:
+            assert connection.execute(f"SELECT pg_terminate_backend(pid, 5000) {others}").fetchall()
+
+        assert [school.slug for school in stores.schools.all()] == ["northfield"]
+
+
+@pytest.mark.postgresql_only
 def test_a_role_that_cannot_create_tables_is_told_so(store_settings):
     with psycopg.connect(store_settings["database_url"], autocommit=True) as connection:
         connection.execute("CREATE ROLE guest LOGIN")
