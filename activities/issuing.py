@@ -11,7 +11,7 @@ from temporalio import activity
 from engross.activities.protocols import AuditStore, Renderer, Signer, Source
 from engross.runtime import metrics
 from engross.schemas.digests import short
-from engross.schemas.errors import InvalidSigningKey, Unavailable, shareable
+from engross.schemas.errors import Cancelled, InvalidSigningKey, Unavailable, shareable
 from engross.schemas.jobs import Job, Step
 from engross.schemas.steps import Candidate, Ending, Ticket
 from engross.storage.attempts import OpenAttempt
@@ -38,18 +38,16 @@ class Issuing:
 
     @activity.defn
     async def render(self, ticket: Ticket) -> str:
-        async with self._attempt(ticket, "render") as attempt:
+        async with self._attempt(ticket, "render") as (attempt, data):
             version = attempt.job.template_version
             source = Source(version, partial(self._versions.files, ticket.school, version))
-            data = await asyncio.to_thread(self._read, ticket, attempt.job.input_digest)
             pdf, build, attempt.peak_memory = await self._renderer.render(source, data)
             attempt.output_bytes = len(pdf)
             return await asyncio.to_thread(self._store.record_render, attempt, pdf, build)
 
     @activity.defn
     async def measure(self, ticket: Ticket) -> int:
-        async with self._attempt(ticket, "measure") as attempt:
-            pdf = await asyncio.to_thread(self._read, ticket, attempt.job.output_digest)
+        async with self._attempt(ticket, "measure") as (attempt, pdf):
             page_count, attempt.peak_memory = await self._renderer.measure(pdf)
             await asyncio.to_thread(self._store.record_measure, attempt, page_count)
             metrics.PAGES.observe(page_count)
@@ -57,14 +55,14 @@ class Issuing:
 
     @activity.defn
     async def sign(self, ticket: Ticket) -> Candidate:
-        async with self._attempt(ticket, "sign") as attempt:
-            return await asyncio.to_thread(self._sign, attempt)
+        async with self._attempt(ticket, "sign") as (attempt, pdf):
+            return await asyncio.to_thread(self._sign, attempt, pdf)
 
     @activity.defn
     async def audit(self, candidate: Candidate) -> Job:
         """If a release commits and its reply is lost, the retry is refused and `end` finds the job signed."""
-        async with self._attempt(candidate.ticket, "audit") as attempt:
-            job = await asyncio.to_thread(self._store.release, attempt, candidate)
+        _name_in_logs(candidate.ticket)
+        job = await asyncio.to_thread(self._release, candidate)
         log.info("contract signed", key=job.key, pages=job.page_count)
         return job
 
@@ -80,8 +78,7 @@ class Issuing:
             )
         return job
 
-    def _sign(self, attempt: OpenAttempt) -> Candidate:
-        pdf = self._read(attempt.ticket, attempt.job.output_digest)
+    def _sign(self, attempt: OpenAttempt, pdf: bytes) -> Candidate:
         signer = self._signer_of(attempt.ticket.school)
         signed = signer.sign(pdf)
         if len(signed) <= len(pdf) or not signed.startswith(pdf):
@@ -89,23 +86,45 @@ class Issuing:
         attempt.output_bytes = len(signed)
         return self._store.record_candidate(attempt, signed, signer.identity, signer.certificates)
 
-    def _read(self, ticket: Ticket, digest: str | None) -> bytes:
-        """Checked against the digest that the database holds, never one that came through Temporal."""
-        assert digest is not None
-        return self._blobs.get(ticket.school, digest)
+    def _release(self, candidate: Candidate) -> Job:
+        """The step is one transaction, which records its attempt too."""
+        try:
+            return self._store.release(candidate)
+        except Exception as error:
+            with suppress(Unavailable, Cancelled):
+                self._record_failure(self._store.begin(candidate.ticket, "audit"), error)
+            raise
+
+    def _begin(self, ticket: Ticket, step: Step) -> tuple[OpenAttempt, bytes]:
+        """The bytes are checked against the database's digest, never one that came through Temporal."""
+        attempt = self._store.begin(ticket, step)
+        digest = attempt.job.input_digest if step == "render" else attempt.job.output_digest
+        try:
+            assert digest is not None
+            return attempt, self._blobs.get(ticket.school, digest)
+        except Exception as error:
+            self._record_failure(attempt, error)
+            raise
+
+    def _record_failure(self, attempt: OpenAttempt, error: Exception) -> None:
+        with suppress(Unavailable):  # Then the next attempt marks this one abandoned.
+            self._store.record_failure(attempt, shareable(error).code)
 
     @asynccontextmanager
-    async def _attempt(self, ticket: Ticket, step: Step) -> AsyncIterator[OpenAttempt]:
-        """Opens the attempt and records a failure. Success is recorded together with the step's result."""
-        structlog.contextvars.bind_contextvars(school=ticket.school, job_id=ticket.job_id)
-        attempt = await asyncio.to_thread(self._store.begin, ticket, step)
+    async def _attempt(self, ticket: Ticket, step: Step) -> AsyncIterator[tuple[OpenAttempt, bytes]]:
+        """An attempt, and the blob that it works on. Success is recorded together with the step's result."""
+        _name_in_logs(ticket)
+        attempt, content = await asyncio.to_thread(self._begin, ticket, step)
         try:
-            yield attempt
+            yield attempt, content
         except Exception as error:
-            with suppress(Unavailable):  # Then the next attempt marks this one abandoned.
-                await asyncio.to_thread(self._store.record_failure, attempt, shareable(error).code)
+            await asyncio.to_thread(self._record_failure, attempt, error)
             raise
         if attempt.peak_memory:
             metrics.PEAK_MEMORY.labels(step).observe(attempt.peak_memory)
         if attempt.output_bytes:
             metrics.OUTPUT_SIZE.labels(step).observe(attempt.output_bytes)
+
+
+def _name_in_logs(ticket: Ticket) -> None:
+    structlog.contextvars.bind_contextvars(school=ticket.school, job_id=ticket.job_id)

@@ -34,10 +34,15 @@ class OpenAttempt:
     output_bytes: int | None = None
 
 
-def begin(connection: Connection, job: JobRow, step: Step, started_at: datetime) -> int:
-    """Return the attempt's number. A job does one step at a time, so any attempt still open was given up."""
+def add(
+    connection: Connection, job: JobRow, step: Step, started_at: datetime, outcome: str | None = None
+) -> int:
+    """Return the number of a new attempt, which is open unless it has an outcome.
+
+    A job does one step at a time, so any attempt still open was given up.
+    """
     earlier = connection.execute(_EARLIER, {"job": job.job_id}).all()
-    if any(outcome is None for _, outcome in earlier):
+    if any(ending is None for _, ending in earlier):
         abandon_open(connection, job)
     number = 1 + sum(other == step for other, _ in earlier)
     row = {
@@ -46,6 +51,8 @@ def begin(connection: Connection, job: JobRow, step: Step, started_at: datetime)
         "step": step,
         "number": number,
         "started_at": started_at,
+        "finished_at": now() if outcome else None,
+        "outcome": outcome,
     }
     connection.execute(_INSERT, row)
     return number

@@ -51,13 +51,14 @@ class Progress:
             if job.status == "queued" or (job.status == "running" and jobs.owner_of(job) == instead_of):
                 owner = {"owner_workflow_id": run.workflow_id, "owner_run_id": run.first_run_id}
                 job = jobs.change(connection, job, status="running", generation=job.generation + 1, **owner)
-                attempts.finish(connection, _open(connection, job, "admit", since), attempts.OK)
+                attempts.add(connection, job, "admit", since, attempts.OK)
             owns = job.status == "running" and jobs.owner_of(job) == run
             return Standing(job=self._jobs.record(connection, job), ticket=_ticket(job) if owns else None)
 
     def begin(self, ticket: Ticket, step: Step) -> OpenAttempt:
         with self._database.write() as connection:
-            return _open(connection, _owned(connection, ticket), step, now())
+            job, since = _owned(connection, ticket), now()
+            return OpenAttempt(ticket, job, step, attempts.add(connection, job, step, since), since)
 
     def record_failure(self, attempt: OpenAttempt, code: str) -> None:
         with self._database.write() as connection:
@@ -92,14 +93,14 @@ class Progress:
             remember_identity(connection, ticket.school, identity, certificates)
         return Candidate(ticket=ticket, signed_digest=digest, signing_identity=identity)
 
-    def release(self, attempt: OpenAttempt, candidate: Candidate) -> Job:
+    def release(self, candidate: Candidate) -> Job:
         """The contract exists once this commits, and nothing can fail or cancel it afterwards."""
+        since = now()
         with self._database.write() as connection:
             job = _owned(connection, candidate.ticket)
             # The school may have begun to require approval since the job was admitted.
             require_approval(connection, job.school, job.template, job.template_version)
-            attempts.finish(connection, attempt, attempts.OK)
-            attempts.abandon_open(connection, job)
+            attempts.add(connection, job, "audit", since, attempts.OK)
             signature = candidate.model_dump(exclude={"ticket"})
             job = jobs.change(connection, job, status="signed", finished_at=now(), **signature)
             blobs.end_uses(connection, job.school, job.job_id, ["candidate"])
@@ -135,10 +136,6 @@ def remember_identity(
 
 def _ticket(job: JobRow) -> Ticket:
     return Ticket(school=job.school, job_id=job.job_id, generation=job.generation)
-
-
-def _open(connection: Connection, job: JobRow, step: Step, since: datetime) -> OpenAttempt:
-    return OpenAttempt(_ticket(job), job, step, attempts.begin(connection, job, step, since), since)
 
 
 def _holds(ticket: Ticket, job: JobRow) -> bool:

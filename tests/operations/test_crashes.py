@@ -7,7 +7,7 @@ import pytest
 from support.night import Night
 
 STEPS = ("admit", "render", "measure", "sign", "audit", "end")
-WORST = ("sign-3-after", "audit-2-after")
+WORST = ("sign-3-after", "audit-1-after")
 """A signed PDF is uploaded, or a contract is released, and nobody has heard of it."""
 
 

@@ -93,7 +93,7 @@ async def test_no_order_of_claims_failures_replays_and_corrections_releases_a_ke
                         candidate = progress.record_candidate(
                             progress.begin(ticket, "sign"), b"%d" % move, "i", []
                         )
-                        released.append(progress.release(progress.begin(ticket, "audit"), candidate))
+                        released.append(progress.release(candidate))
         assert released in ([], [await site.contracts.status(key)])
 
     assert site.entries("contract.signed")
@@ -107,7 +107,10 @@ async def test_a_job_that_is_queued_when_approval_becomes_required_waits_for_it(
         assert (await site.contracts.wait("k")).error.code == "NotAllowed"
         await site.engross.acting(SCHOOL, "ravi").templates.approve(f"agreement@{job.template_version}")
         await site.engross.operations.replay(["k"])
-        assert (await site.contracts.wait("k")).status == "signed"
+        signed = await site.contracts.wait("k")
+
+    assert signed.status == "signed"
+    assert [each.outcome for each in signed.attempts if each.step == "audit"] == ["NotAllowed", "ok"]
 
 
 @pytest.mark.sqlite_only
