@@ -17,6 +17,10 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
+if __name__ == "__main__":
+    # Before the libraries load, since searching them for cycles as they do takes a fifth of the start.
+    gc.set_threshold(50_000)
+
 import structlog
 import uvloop
 from temporalio.worker import Worker
@@ -185,7 +189,6 @@ async def _serve_until_signalled(queues: Sequence[str], as_json: bool) -> None:
         loop.add_signal_handler(number, stop.set)
     async with serve(settings, queues) as connection:
         gc.freeze()  # What has loaded stays, so the collector need not walk it again.
-        gc.set_threshold(20_000)  # Most of a step's objects are gone before the collector looks.
         ready = {"address": connection.address, "queues": list(queues)}
         log.info("worker ready", **ready)
         if as_json:
