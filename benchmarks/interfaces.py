@@ -7,14 +7,16 @@ Prints the median time that a caller waits, in ms. Every contract has data of it
 
 import asyncio
 import json
+import shutil
 import subprocess
 import sys
 from functools import partial
 from statistics import median
 
 import httpx
-from rig import SCHOOL, clean_environment, milliseconds, rig
+from rig import AGREEMENT, SCHOOL, clean_environment, milliseconds, rig
 
+from engross.documents.content import read_folder, without_builtin_fonts
 from engross.runtime.keeper import free_port
 
 ROWS = (11, 2000)
@@ -31,6 +33,14 @@ async def command(site, *arguments, environment=None):
     assert done.returncode == 0, done.stderr
 
 
+def reworded(site):
+    """A folder whose template was never committed before."""
+    folder = shutil.copytree(AGREEMENT, site.settings.home / "reworded", dirs_exist_ok=True)
+    body = folder / "body.md"
+    body.write_text(f"Edition {site.request()[0]}\n\n{body.read_text()}")
+    return folder
+
+
 async def through_clients(site, rows, key, pdf):
     engross, temporal = site.engross, await site.engross.context.temporal()
 
@@ -45,13 +55,19 @@ async def through_clients(site, rows, key, pdf):
         "client: issue": partial(site.issue, rows),
         "client: preview": lambda: engross.templates.preview("agreement", site.request(rows)[1]),
         "client: status": partial(engross.contracts.status, key),
+        "client: list": engross.contracts.list,
+        "client: download": partial(engross.contracts.download, key),
         "client: verify": partial(engross.proof.verify, pdf),
         "client: evidence": partial(engross.proof.evidence, key),
+        "client: reproduce": partial(engross.proof.reproduce, key),
+        "client: audit verify": engross.audit.verify,
+        "client: template check": partial(engross.templates.check, AGREEMENT),
+        "client: template commit": lambda: engross.templates.commit(reworded(site)),
         "bare Temporal: issue": bare,
     }
 
 
-def through_http(site, rows, key, pdf, http):
+def through_http(site, rows, key, pdf, http, author):
     async def ask(method, path, **options):
         return (await http.request(method, path, **options)).raise_for_status()
 
@@ -65,14 +81,22 @@ def through_http(site, rows, key, pdf, http):
         )
         assert (await ask("GET", f"contracts/{key}?wait=60")).json()["status"] == "signed"
 
+    def commit():
+        own = without_builtin_fonts(read_folder(reworded(site)))
+        files = {path: (path, content) for path, content in own.items()}
+        return ask("POST", "templates", files=files, headers={"Authorization": f"Bearer {author}"})
+
     return {
         "HTTP: issue": issue,
         "HTTP: preview": lambda: ask(
             "POST", "previews", json={"template": "agreement", "data": site.request(rows)[1]}
         ),
         "HTTP: status": partial(ask, "GET", f"contracts/{key}"),
+        "HTTP: list": partial(ask, "GET", "contracts"),
+        "HTTP: download": partial(ask, "GET", f"contracts/{key}/pdf"),
         "HTTP: verify": partial(ask, "POST", "verifications", content=pdf),
         "HTTP: evidence": partial(ask, "GET", f"contracts/{key}/evidence"),
+        "HTTP: template commit": commit,
     }
 
 
@@ -91,9 +115,14 @@ def through_commands(site, rows, key, pdf):
         ),
         "command: preview": partial(with_data, "preview"),
         "command: status": partial(command, site, "status", key),
+        "command: list": partial(command, site, "list"),
+        "command: download": partial(command, site, "download", key, "--out", "out.pdf"),
         "command: verify": partial(command, site, "verify", "signed.pdf"),
         "command: evidence": partial(command, site, "evidence", key, "--out", "out.zip"),
         "command: audit verify": partial(command, site, "audit", "verify"),
+        "command: reproduce": partial(command, site, "reproduce", key),
+        "command: template check": partial(command, site, "template", "check", AGREEMENT),
+        "command: template commit": lambda: command(site, "template", "commit", reworded(site)),
         "command: --help": partial(command, site, "--help"),
     }
 
@@ -103,6 +132,7 @@ async def main():
     async with rig() as site:
         serve = ("-m", "engross.cli", "serve", "--port", str(port := free_port()), "--json")
         bearer = {"Authorization": f"Bearer {(await site.engross.keys.create('operator')).key}"}
+        author = (await site.engross.keys.create("author")).key
         async with httpx.AsyncClient(
             base_url=f"http://127.0.0.1:{port}/v1", headers=bearer, timeout=90
         ) as http:
@@ -113,7 +143,7 @@ async def main():
                     signed = site, rows, job.key, await site.engross.contracts.download(job.key)
                     calls = (
                         await through_clients(*signed)
-                        | through_http(*signed, http)
+                        | through_http(*signed, http, author)
                         | through_commands(*signed)
                     )
                     for name, call in calls.items():
