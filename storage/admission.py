@@ -76,11 +76,22 @@ class Admission:
 
         version = given or self._pin(request)
         self.schema_of(school, version).apply(values)
+        supersedes = None
         with self._database.read() as connection:
             require_approval(connection, school, name, version)
-            old = request.supersedes
-            old = old and require_supersedable(jobs.find(connection, school, old)).job_id
-        job = _NewJob(new_id("job"), school, key, request_digest, name, version, input_digest, old, run_id)
+            if request.supersedes:
+                supersedes = require_supersedable(jobs.find(connection, school, request.supersedes)).job_id
+        job = _NewJob(
+            job_id=new_id("job"),
+            school=school,
+            key=key,
+            request_digest=request_digest,
+            template=name,
+            template_version=version,
+            input_digest=input_digest,
+            supersedes=supersedes,
+            admitting_run_id=run_id,
+        )
         digests = [self._blobs.put(school, content) for content in inputs]
         with self._database.write() as connection:
             return self._jobs.record(connection, _bind(connection, job, digests, actor))

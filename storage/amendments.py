@@ -50,8 +50,7 @@ class Amendments:
         with self._database.write() as connection:
             job = jobs.find(connection, caller.school, key, lock=True)
             _require_replayable(connection, job, version)
-            pinned = version.version if version else job.template_version
-            cleared = dict.fromkeys(_CLEARED_BY_REPLAY)
+            pinned, cleared = _version_for(job, version), dict.fromkeys(_CLEARED_BY_REPLAY)
             job = jobs.change(connection, job, status="queued", template_version=pinned, **cleared)
             blobs.end_uses(connection, job.school, job.job_id, ["unsigned"])
             audit.append_for(connection, job, "replayed", "template_version", actor=caller.actor)
@@ -107,6 +106,8 @@ def _require_replayable(connection: Connection, job: JobRow, version: Version | 
         raise NotAllowed(
             f"The data of job {job.job_id} is past its retention period. Issue it under a new key."
         )
-    require_approval(
-        connection, job.school, job.template, version.version if version else job.template_version
-    )
+    require_approval(connection, job.school, job.template, _version_for(job, version))
+
+
+def _version_for(job: JobRow, version: Version | None) -> str:
+    return version.version if version else job.template_version

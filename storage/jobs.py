@@ -42,11 +42,9 @@ class Jobs:
 
     def holders(self, school: str, keys: Sequence[str]) -> list[Job]:
         """The jobs that these keys belong to now."""
-        query = select(JobRow).where(JobRow.school == school, col(JobRow.key).in_(keys))
+        query = select(JobRow).filter_by(school=school, replaced_by=None).where(col(JobRow.key).in_(keys))
         with self._database.read() as connection:
-            return self._records(
-                connection, fetch(connection, query.where(col(JobRow.replaced_by).is_(None)))
-            )
+            return self._records(connection, fetch(connection, query))
 
     def owner(self, school: str, key: str) -> Run | None:
         """The run that last owned the job."""

@@ -25,12 +25,11 @@ _TILE_IS_KEPT = (
     .exists()
 )
 _STANDING = (
-    select(VersionRow.version, PreviewRow.finished_at, _TILE_IS_KEPT.label("is_kept"))
-    .add_columns(
-        *map(col, (PreviewRow.tile, PreviewRow.pages, PreviewRow.error_code, PreviewRow.error_message))
-    )
+    select(VersionRow.version, PreviewRow.finished_at, PreviewRow.tile, PreviewRow.pages)
+    .add_columns(col(PreviewRow.error_code), col(PreviewRow.error_message), _TILE_IS_KEPT.label("is_kept"))
     .outerjoin(PreviewRow, _ITS_PREVIEW)
 )
+"""A version whose preview has not ended has None in all but its own column."""
 
 
 class Previews:
