@@ -54,24 +54,26 @@ class Cases:
             yield f"agreement, {rows:,} rows", self._steps(template, self._agreements(count, rows))
 
     def fresh(self):
-        figures = self._new_process(11)
-        yield "a new process", {step: figures[step] for step in ("import", "load", "render", "measure")}
+        runs = [self._new_process(11) for _ in range(3)]
+        yield "a new process", _medians(runs, ("import", "load", "render", "measure"))
 
     def growth(self):
         """After a small document has warmed the process up. The memory is the most that the render added."""
         steps = ("render", "measure", "MB")
-        small, large = (self._new_process(11, rows) for rows in (2000, 20_000))
-        yield "2,000 rows", {step: small[step] for step in steps}
-        yield "20,000 rows", {step: large[step] for step in steps}
-        yield "20,000 rows over 2,000", {step: large[step] / small[step] for step in steps}
+        # In turns, since the machine's speed drifts.
+        pairs = [[self._new_process(11, rows) for rows in (2000, 20_000)] for _ in range(7)]
+        small, large = zip(*pairs, strict=True)
+        yield "2,000 rows", _medians(small, steps)
+        yield "20,000 rows", _medians(large, steps)
+        ratios = [{step: more[step] / less[step] for step in steps} for less, more in pairs]
+        yield "20,000 rows over 2,000", _medians(ratios, steps)
 
     def _new_process(self, *sizes):
         files = [self._folder / f"{rows}.json" for rows in sizes]
         for rows, file in zip(sizes, files, strict=True):
             file.write_text(json.dumps(self._samples.agreement(rows)))
         command = [sys.executable, "-P", Path(__file__).with_name("first_render.py"), AGREEMENT, *files]
-        runs = [json.loads(subprocess.check_output(command)) for _ in range(3)]
-        return {step: median(run[step] for run in runs) for step in runs[0]}
+        return json.loads(subprocess.check_output(command))
 
     def _agreements(self, count, rows=11):
         return [self._samples.agreement(rows) for _ in range(count)]
@@ -83,6 +85,10 @@ class Cases:
         signed, costs["sign"] = _typical(self._signer.sign, pdfs)
         _, costs["verify"] = _typical(lambda pdf: verify_pdf(pdf, self._signer.certificates), signed[:3])
         return costs | {"pages": measured[0].page_count, "KB": len(signed[0]) >> 10}
+
+
+def _medians(runs, steps):
+    return {step: median(run[step] for run in runs) for step in steps}
 
 
 def _typical(step, inputs):
