@@ -110,7 +110,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Data:
 
 def _normal(value: object, depth: int) -> Any:
     if isinstance(value, str):
-        return value if value.isascii() else _text(value)
+        return _text(value)
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, _NUMBERS):
