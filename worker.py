@@ -23,8 +23,7 @@ if __name__ == "__main__":
 
 import structlog
 import uvloop
-from temporalio.worker import Worker
-from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from engross.activities.admitting import Admitting
 from engross.activities.attesting import Attesting
@@ -164,15 +163,15 @@ class _Wiring:
         self, queue: str, workflows: list[type], *groups: object, grace_seconds: int = 15, **limits: Any
     ) -> None:
         """Every public method of each of `groups` is an activity."""
-        # Workflow modules hold no state, so they need not be imported afresh for each run.
-        sandbox = SandboxRestrictions.default.with_passthrough_modules("engross")
         worker = Worker(
             await self.connection.client(),
             task_queue=queue,
             workflows=workflows,
             activities=[getattr(group, name) for group in groups for name in dir(group) if name[0] != "_"],
             interceptors=[Guard()],
-            workflow_runner=SandboxedWorkflowRunner(sandbox),
+            # The sandbox guards only modules that it imports afresh for each run, which takes longer than
+            # a contract does. So it is the tests that run every workflow in it.
+            workflow_runner=UnsandboxedWorkflowRunner(),
             sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
             max_heartbeat_throttle_interval=timedelta(seconds=3),
             graceful_shutdown_timeout=timedelta(seconds=grace_seconds),

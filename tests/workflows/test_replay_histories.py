@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from temporalio.client import WorkflowHistory
 from temporalio.worker import Replayer, Worker
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 from temporalio.workflow import NondeterminismError
 
 from engross import worker
@@ -47,6 +48,14 @@ async def test_every_workflow_has_recorded_histories_and_all_of_them_replay(serv
         result = await Replayer(**served).replay_workflow(history, raise_on_replay_failure=False)
         assert result.replay_failure is None, f"{file.name} would be stranded. Use workflow.patched()."
     assert recorded == {workflow.__name__ for workflow in served["workflows"]}
+
+
+@pytest.mark.sqlite_only
+async def test_no_workflow_reads_a_clock_or_anything_else_that_the_sandbox_forbids(served):
+    strict = Replayer(**served | {"workflow_runner": SandboxedWorkflowRunner()})
+    for file in FILES:
+        result = await strict.replay_workflow(history_in(file), raise_on_replay_failure=False)
+        assert result.replay_failure is None, file.name
 
 
 @pytest.mark.sqlite_only
