@@ -6,7 +6,7 @@ A secret has 256 random bits, so a plain digest is as hard to reverse as a slow 
 import secrets
 from datetime import timedelta
 
-from sqlalchemy import Connection, delete, update
+from sqlalchemy import Connection, delete
 from sqlmodel import col, or_, select
 
 from engross.schemas.access import AccessKey, KeyRequest, NewKey
@@ -16,7 +16,7 @@ from engross.schemas.errors import NotFound
 from engross.schemas.requests import Caller
 from engross.storage import audit
 from engross.storage.database import Database
-from engross.storage.statements import add, fetch_first, fetch_one
+from engross.storage.statements import add, change, fetch_first
 from engross.storage.tables import AccessKeyRow, SignInRow
 
 _IN_FORCE = col(AccessKeyRow.revoked_at).is_(None)
@@ -51,8 +51,7 @@ class Access:
             if row is None:
                 raise NotFound("There is no such access key. `engross key list` shows their ids.")
             if row.revoked_at is None:
-                revoke = update(AccessKeyRow).filter_by(key_id=row.key_id).values(revoked_at=now())
-                row = fetch_one(connection, revoke.returning(AccessKeyRow))
+                row = change(connection, AccessKeyRow, row, revoked_at=now())
                 _audit(connection, row, "revoked", actor)
             return AccessKey.model_validate(row)
 

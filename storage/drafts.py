@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Mapping, Sequence
 
-from sqlalchemy import Connection, delete, update
+from sqlalchemy import Connection, delete
 from sqlmodel import col, select
 
 from engross.schemas.base import now
@@ -11,7 +11,7 @@ from engross.schemas.drafts import Draft
 from engross.schemas.errors import LimitExceeded, NotFound
 from engross.schemas.requests import Caller
 from engross.storage.database import Database
-from engross.storage.statements import add, fetch, fetch_first, fetch_one
+from engross.storage.statements import add, change, fetch, fetch_first
 from engross.storage.tables import DraftRow, FileRow
 
 MAX_DRAFTS = 100
@@ -51,13 +51,15 @@ class Drafts:
             if merged != row.edits:
                 if revision != row.revision:
                     row = _add(connection, caller, row.name, row.manifest, row.remarks)
-                row = _change(connection, row, edits=merged, revision=row.revision + 1, saved_at=now())
+                row = change(
+                    connection, DraftRow, row, edits=merged, revision=row.revision + 1, saved_at=now()
+                )
             return Draft.model_validate(row)
 
     def refer(self, caller: Caller, draft_id: str, manifest: dict[str, str]) -> None:
         """Put other staged files under the edits."""
         with self._database.write() as connection:
-            _change(connection, _find(connection, caller, draft_id, lock=True), manifest=manifest)
+            change(connection, DraftRow, _find(connection, caller, draft_id, lock=True), manifest=manifest)
 
     def discard(self, caller: Caller, draft_id: str, revision: int | None) -> None:
         with self._database.write() as connection:
@@ -79,12 +81,6 @@ def _add(
         manifest=manifest,
         edits={},
         remarks=remarks,
-    )
-
-
-def _change(connection: Connection, row: DraftRow, **fields: object) -> DraftRow:
-    return fetch_one(
-        connection, update(DraftRow).filter_by(draft_id=row.draft_id).returning(DraftRow), **fields
     )
 
 

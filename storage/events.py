@@ -12,7 +12,7 @@ from engross.schemas.errors import NotFound
 from engross.schemas.events import Delivery, Event, EventReference
 from engross.storage.database import Database
 from engross.storage.schools import Schools, settings_of
-from engross.storage.statements import add, fetch_first, fetch_one, fields_of
+from engross.storage.statements import add, change, fetch_first, fields_of
 from engross.storage.tables import EventRow, JobRow
 
 _TOLD = ("job_id", "school", "key", "template", "template_version", "signed_digest", "error_code")
@@ -76,8 +76,7 @@ class Events:
             row = _find(connection, event, lock=True)
             if row.status != "delivered" or status == "pending":  # A late failure cannot undo a delivery.
                 error = None if status == "delivered" else error or row.last_error
-                change = update(EventRow).filter_by(event_id=row.event_id).returning(EventRow)
-                row = fetch_one(connection, change, status=status, last_error=error)
+                row = change(connection, EventRow, row, status=status, last_error=error)
             return Event.model_validate(row)
 
 

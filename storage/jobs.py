@@ -4,24 +4,23 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, bindparam, func, or_, update
+from sqlalchemy import ColumnElement, Connection, bindparam, func, or_
 from sqlmodel import col, select
 
 from engross.schemas.base import id_at
 from engross.schemas.errors import NotAllowed, NotFound
 from engross.schemas.jobs import REPLACEABLE, UNFINISHED, Attempt, Cause, Job, JobError, JobFilter
 from engross.schemas.steps import Run
-from engross.storage import blobs
+from engross.storage import blobs, statements
 from engross.storage.blobs import Blobs
 from engross.storage.database import Database
-from engross.storage.statements import fetch, fetch_first, fetch_one, fields_of
+from engross.storage.statements import fetch, fetch_first, fields_of
 from engross.storage.tables import AttemptRow, JobRow
 
 _BY_ID = select(JobRow).filter_by(school=bindparam("school"), job_id=bindparam("job_id"))
 _BY_KEY = select(JobRow).filter_by(school=bindparam("school"), key=bindparam("key"), replaced_by=None)
 # FOR NO KEY UPDATE, which lets others add rows that refer to the job.
 _LOCK_BY_ID, _LOCK_BY_KEY = (query.with_for_update(key_share=True) for query in (_BY_ID, _BY_KEY))
-_CHANGE = update(JobRow).filter_by(job_id=bindparam("job")).returning(JobRow)
 _SHOWN = [name for name in Job.model_fields if name in JobRow.model_fields]
 _ATTEMPTS = (
     select(AttemptRow)
@@ -127,8 +126,7 @@ def find(connection: Connection, school: str, key: str, *, lock: bool = False) -
 
 
 def change(connection: Connection, job: JobRow, **fields: object) -> JobRow:
-    """Change a locked job, and return it as it now is."""
-    return fetch_one(connection, _CHANGE, job=job.job_id, **fields)
+    return statements.change(connection, JobRow, job, **fields)
 
 
 def owner_of(job: JobRow) -> Run | None:

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from sqlalchemy import Connection, bindparam, update
+from sqlalchemy import Connection, bindparam
 from sqlmodel import select
 
 from engross.schemas.errors import NotFound
@@ -13,11 +13,10 @@ from engross.schemas.requests import Caller
 from engross.schemas.schools import School, SchoolSettings
 from engross.storage import audit
 from engross.storage.database import Database
-from engross.storage.statements import add_if_absent, fetch_first, fetch_one
+from engross.storage.statements import add_if_absent, change, fetch_first
 from engross.storage.tables import SchoolRow
 
 _BY_SLUG = select(SchoolRow).filter_by(slug=bindparam("slug"))
-_CHANGE = update(SchoolRow).filter_by(slug=bindparam("school")).returning(SchoolRow)
 
 
 class Schools:
@@ -92,6 +91,6 @@ def _change(connection: Connection, caller: Caller, changes: Mapping[str, object
         }
         if url := changed.get("webhook_url"):  # The rest may be a token, and nothing leaves the chain.
             changed["webhook_url"] = urlsplit(url).hostname
-        row = fetch_one(connection, _CHANGE, school=row.slug, settings=settings)
+        row = change(connection, SchoolRow, row, settings=settings)
         audit.append(connection, caller.school, "school.changed", caller.actor, **changed)
     return School.model_validate(row)

@@ -7,8 +7,9 @@ a contract spends on its records. So a fetched row has the fields of its table's
 from functools import cache
 from typing import Any, TypeVar, cast
 
-from sqlalchemy import Connection, Insert, insert
+from sqlalchemy import Connection, Insert, bindparam, insert, update
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import class_mapper
 from sqlalchemy.sql.selectable import TypedReturnsRows
 from sqlmodel import SQLModel
 
@@ -39,6 +40,18 @@ def add(connection: Connection, table: type[Row], **values: object) -> Row:
 def add_if_absent(connection: Connection, table: type[SQLModel], **values: object) -> bool:
     """Let a unique constraint decide whether the row is new."""
     return connection.execute(_insert_if_absent(connection.dialect.name, table), values).rowcount == 1
+
+
+def change(connection: Connection, table: type[Row], row: Row, **values: object) -> Row:
+    """Change a locked row, and return it as it now is."""
+    statement, key = _update_by_key(table)
+    return fetch_one(connection, statement, **{f"its_{name}": getattr(row, name) for name in key}, **values)
+
+
+@cache
+def _update_by_key(table: type[SQLModel]) -> tuple[TypedReturnsRows[Any], list[str]]:
+    key = [column.name for column in class_mapper(table).primary_key]
+    return update(table).filter_by(**{name: bindparam(f"its_{name}") for name in key}).returning(table), key
 
 
 @cache
