@@ -1,7 +1,6 @@
 """Connecting to Temporal."""
 
 import asyncio
-import dataclasses
 import pkgutil
 import time
 from collections.abc import Iterator
@@ -14,8 +13,14 @@ from temporalio.api.enums.v1 import IndexedValueType
 from temporalio.api.failure.v1 import Failure
 from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest, ListSearchAttributesRequest
 from temporalio.client import Client, TLSConfig, WorkflowFailureError
-from temporalio.contrib.pydantic import pydantic_data_converter
-from temporalio.converter import DefaultFailureConverter, PayloadCodec, PayloadConverter
+from temporalio.contrib.pydantic import PydanticPayloadConverter
+from temporalio.converter import (
+    CompositePayloadConverter,
+    DataConverter,
+    DefaultFailureConverter,
+    PayloadCodec,
+    PayloadConverter,
+)
 from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
 
@@ -28,6 +33,15 @@ PATIENCE = timedelta(seconds=10)
 """How long one call to Temporal may take, with the SDK's own retries."""
 
 log = structlog.get_logger()
+
+
+class _Payloads(CompositePayloadConverter):
+    """The SDK makes one for each workflow run. They share their parts, and so pydantic's validators."""
+
+    _parts = tuple(PydanticPayloadConverter().converters.values())
+
+    def __init__(self) -> None:
+        super().__init__(*self._parts)
 
 
 class _Failures(DefaultFailureConverter):
@@ -44,8 +58,8 @@ class _Failures(DefaultFailureConverter):
 async def connect(settings: Settings, address: str) -> Client:
     """Keep trying for `connect_seconds`, since servers often start together with their clients."""
     logs.forward_temporal_core()
-    converter = dataclasses.replace(
-        pydantic_data_converter, payload_codec=_codec(settings), failure_converter_class=_Failures
+    converter = DataConverter(
+        payload_converter_class=_Payloads, payload_codec=_codec(settings), failure_converter_class=_Failures
     )
     key = settings.temporal_api_key
     deadline = time.monotonic() + settings.connect_seconds
