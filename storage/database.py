@@ -22,6 +22,8 @@ _BEGIN_ON_POSTGRESQL = (
     "SET LOCAL idle_in_transaction_session_timeout = '20s'; SET LOCAL lock_timeout = '25s'"
 )
 _INSUFFICIENT_PRIVILEGE = "42501"
+# The connection that was used last has the warmest caches.
+_ON_BOTH = {"hide_parameters": True, "pool_use_lifo": True}
 
 
 class Database:
@@ -116,7 +118,7 @@ def _sqlite_engine(url: URL) -> Engine:
         connection.executescript("PRAGMA foreign_keys=ON; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON")
         return connection
 
-    return create_engine(url, creator=connect, hide_parameters=True, pool_size=16, max_overflow=-1)
+    return create_engine(url, creator=connect, pool_size=16, max_overflow=-1, **_ON_BOTH)
 
 
 def _postgresql_engine(url: URL) -> Engine:
@@ -126,10 +128,10 @@ def _postgresql_engine(url: URL) -> Engine:
     patience = {"connect_timeout": "5", "tcp_user_timeout": "20000", "keepalives_idle": "10"}
     engine = create_engine(
         url.set(query={**patience, **url.query}),
-        hide_parameters=True,
         isolation_level="AUTOCOMMIT",  # `write` begins each transaction itself, in one round trip.
         pool_size=10,
         max_overflow=5,
+        **_ON_BOTH,
     )
 
     @event.listens_for(engine, "checkout")
