@@ -33,6 +33,9 @@ _UNMARKED = _CHANGE.filter_by(deleting_since=None)
 _AS_ANNOUNCED = _UNMARKED.where(
     or_(col(BlobRow.released_by).is_(None), col(BlobRow.released_by) == bindparam("holder"))
 )
+_CHANGE_CANDIDATE = update(BlobUseRow).filter_by(
+    holder=bindparam("job"), school=bindparam("of_school"), role="candidate", digest=bindparam("named")
+)
 _END_USES = (
     delete(BlobUseRow)
     .filter_by(holder=bindparam("holder"), school=bindparam("school"))
@@ -158,6 +161,14 @@ def use(connection: Connection, school: str, digest: str, holder: str, role: Rol
     """Keep an announced blob for as long as `holder` needs it."""
     _claim(connection, _AS_ANNOUNCED, school, digest, loose_since=None, holder=holder)
     add_if_absent(connection, BlobUseRow, holder=holder, school=school, role=role, digest=digest)
+
+
+def pick_candidate(connection: Connection, school: str, digest: str, job_id: str) -> None:
+    """Keep one of a job's candidates as its signed PDF, and let the others go."""
+    winner = {"of_school": school, "named": digest, "job": job_id, "role": "signed", "since": now()}
+    if not connection.execute(_CHANGE_CANDIDATE, winner).rowcount:
+        raise ContentLost(f"Blob {short(digest)} is not a candidate of job {job_id}. Replay the job.")
+    end_uses(connection, school, job_id, ["candidate"])
 
 
 def end_uses(connection: Connection, school: str, holder: str, roles: Sequence[Role]) -> list[str]:

@@ -8,7 +8,15 @@ import pytest
 
 from engross.schemas.base import now
 from engross.schemas.digests import digest_of
-from engross.schemas.errors import Cancelled, InvalidRequest, KeyConflict, NotAllowed, NotFound, Unavailable
+from engross.schemas.errors import (
+    Cancelled,
+    ContentLost,
+    InvalidRequest,
+    KeyConflict,
+    NotAllowed,
+    NotFound,
+    Unavailable,
+)
 from engross.schemas.jobs import JobError
 from engross.schemas.requests import ContractRequest
 from engross.schemas.steps import Ending, Run, workflow_id
@@ -152,3 +160,20 @@ async def test_an_erasure_between_upload_and_binding_cannot_leave_a_job_without_
             await site.contracts.admit("agreement", sample(), key="k")
 
     assert store.get(SCHOOL, (await site.contracts.admit("agreement", sample(), key="k")).input_digest)
+
+
+async def test_only_a_recorded_candidate_is_released_and_the_others_are_swept(site):
+    job, stores = await site.contracts.admit("agreement", sample(), key="k"), site.stores
+    progress = stores.progress
+    ticket = progress.claim(SCHOOL, job.job_id, Run(workflow_id="w", first_run_id="r"), now()).ticket
+    loser, winner = (
+        progress.record_candidate(progress.begin(ticket, "sign"), pdf, "i", []) for pdf in (b"lost", b"won")
+    )
+
+    with pytest.raises(ContentLost, match="not a candidate"):
+        progress.release(winner.model_copy(update={"signed_digest": job.input_digest}))
+    assert progress.release(winner).status == "signed"
+    assert stores.blobs.sweep(timedelta()) == 1
+    assert await site.contracts.download("k") == b"won"
+    with pytest.raises(ContentLost):
+        stores.blobs.get(SCHOOL, loser.signed_digest)
