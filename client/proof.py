@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from engross import runtime
 from engross.activities.protocols import Source
 from engross.client.context import Context
-from engross.runtime.calls import examining
+from engross.runtime.calls import examining, rendering
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import NotFound, Unavailable
 from engross.schemas.jobs import Job
@@ -23,6 +23,7 @@ class Proof:
         self._context = context
         self._school = context.school
         self._renderer = context.services.renderer
+        self._children = self._renderer.children
 
     async def verify(
         self, content: bytes, trusted: Sequence[bytes] = (), *, all_schools: bool = False
@@ -36,11 +37,12 @@ class Proof:
         records, own = "absent", []
         if self._context.services.has_records:
             try:
-                own = await self._context.stored(lambda stores: stores.chains.identities(school))
+                async with self._children.warming(examining.warm_up):
+                    own = await self._context.stored(lambda stores: stores.chains.identities(school))
                 records = "consulted"
             except Unavailable:
                 records = "unreachable"
-        verdict, _ = await self._renderer.children.run(examining.verify, content, [*trusted, *own])
+        verdict, _ = await self._children.run(examining.verify, content, [*trusted, *own])
         job = None
         if records == "consulted" and verdict.intact:
             try:
@@ -61,7 +63,8 @@ class Proof:
 
     async def reproduce(self, key: str) -> Reproduction:
         """Render a signed contract again, here, from its recorded version and data. Stores nothing."""
-        job = await self._signed(key)
+        async with self._children.warming(rendering.warm_up):
+            job = await self._signed(key)
         data = await self._context.stored(lambda stores: _data_of(job, stores))
         files = partial(self._context.services.stores().versions.files, job.school, job.template_version)
         pdf, build, _ = await self._renderer.render(Source(job.template_version, files), data)
@@ -88,7 +91,7 @@ class Proof:
         return None if first is None else await self._texts(first) == pages
 
     async def _texts(self, pdf: bytes) -> list[str]:
-        return (await self._renderer.children.run(examining.page_texts, pdf)).value
+        return (await self._children.run(examining.page_texts, pdf)).value
 
 
 def _data_of(job: Job, stores: "Stores") -> bytes:

@@ -126,8 +126,9 @@ class Templates:
 
     async def preview(self, template: str | Unstored, data: Mapping[str, object] | bytes) -> bytes:
         """An unsigned, watermarked PDF that has passed the same checks as a contract. Stores nothing."""
-        raw = await asyncio.to_thread(lambda: contract_data.serialize(contract_data.read(data)))
-        source = await sources.source_of(self._context, template)
+        async with self._renderer.children.warming(rendering.warm_up):
+            raw = await asyncio.to_thread(lambda: contract_data.serialize(contract_data.read(data)))
+            source = await sources.source_of(self._context, template)
         pdf = (await self._renderer.render(source, raw, WATERMARK)).pdf
         await self._renderer.measure(pdf)
         return pdf

@@ -9,8 +9,8 @@ import pickle
 import signal
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from engross.runtime.child import LENGTH, Reply, frame
@@ -57,6 +57,20 @@ class Children:
         if reply.error:
             raise reply.error
         return Done(reply.value, reply.peak_memory)
+
+    @asynccontextmanager
+    async def warming(self, warm_up: Callable[[], None]) -> AsyncIterator[None]:
+        """If there is no child yet, have one load its libraries while the block does other work."""
+        if self._alive:
+            yield
+            return
+        loading = asyncio.create_task(self.run(warm_up))
+        try:
+            yield
+            await loading
+        finally:
+            loading.cancel()
+            await asyncio.gather(loading, return_exceptions=True)
 
     async def close(self) -> None:
         """A call under way fails."""

@@ -1,8 +1,13 @@
 """Reading PDFs and bundles that anyone may have made. These calls run in a child, under its limits."""
 
 from collections.abc import Sequence
+from importlib import import_module
 
 from engross.schemas.evidence import Verification
+
+
+def warm_up() -> None:
+    import_module("engross.evidence.bundle")
 
 
 def verify(content: bytes, trusted: Sequence[bytes]) -> Verification:

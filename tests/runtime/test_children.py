@@ -18,6 +18,17 @@ async def children():
     await pool.close()
 
 
+@pytest.fixture
+def started():
+    """Gives the processes that the test has started and that still exist."""
+    before = set(psutil.Process().children())
+
+    async def since():
+        return set(psutil.Process().children()) - before
+
+    return since
+
+
 async def is_gone(pid):
     return not psutil.pid_exists(pid)
 
@@ -73,3 +84,23 @@ async def test_cancelling_a_call_kills_its_child(children):
 async def test_a_child_inherits_no_secret(children, monkeypatch):
     monkeypatch.setenv("ENGROSS_SIGNING_PASSWORD", "secret")
     assert (await children.run(os.getenv, "ENGROSS_SIGNING_PASSWORD")).value is None
+
+
+async def test_warming_starts_one_child_while_the_block_runs_and_only_the_first_time(children, started):
+    async with children.warming(os.getpid):
+        [child] = await eventually(started)
+    async with children.warming(os.abort):
+        pass
+    assert (await children.run(os.getpid)).value == child.pid
+
+
+async def test_a_block_that_fails_keeps_its_error_and_leaves_no_warming_child(children, started):
+    async def fail():
+        async with children.warming(signal.pause):
+            await eventually(started)
+            raise KeyError
+
+    with pytest.raises(KeyError):
+        await fail()
+    assert not await started()
+    assert (await children.run(abs, -1)).value == 1
