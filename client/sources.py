@@ -25,15 +25,15 @@ async def source_of(context: Context, template: str | Unstored) -> Source:
     if not isinstance(template, str):
         files = await read(context, template)
         return Source(await asyncio.to_thread(version_of, files), lambda: files)
-    from engross.storage import references
-
     if context.services.has_records:
         if found := await context.stored(lambda stores: stores.versions.look_up(context.school, template)):
             versions = context.services.stores().versions
             return Source(found.version, partial(versions.files, context.school, found.version))
     elif template not in content.builtin_names():
+        from engross.storage import references
+
         raise references.unknown(context.school, template)
-    files, version = await asyncio.to_thread(references.builtin, template)
+    files, version = await asyncio.to_thread(content.builtin, template)
     return Source(version, lambda: files)
 
 

@@ -3,8 +3,9 @@
 Names load on first use, so that a service which only starts workflows never loads a PDF library.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from engross.documents.lazy import loader
 
 if TYPE_CHECKING:
     from engross.documents.build import renderer_build
@@ -15,17 +16,12 @@ if TYPE_CHECKING:
 
 __all__ = ["Measurement", "Pkcs12Signer", "Template", "measure", "render", "renderer_build"]
 
-_MODULES = {
-    "Measurement": "measuring",
-    "Pkcs12Signer": "signing",
-    "Template": "template",
-    "measure": "measuring",
-    "render": "rendering",
-    "renderer_build": "build",
-}
-
-
-def __getattr__(name: str) -> object:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+__getattr__ = loader(
+    __name__,
+    Measurement="measuring",
+    Pkcs12Signer="signing",
+    Template="template",
+    measure="measuring",
+    render="rendering",
+    renderer_build="build",
+)

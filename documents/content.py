@@ -109,6 +109,16 @@ def builtin_folder(name: str) -> Path | None:
     return manifest.resolve().parent if name in builtin_names() else None
 
 
+@cache
+def builtin(name: str) -> tuple[dict[str, bytes], str]:
+    """This release's files and version."""
+    folder = builtin_folder(name)
+    if folder is None:
+        raise NotFound(f"There is no built-in template {name!r}: try {', '.join(builtin_names())}.")
+    files = read_folder(folder)
+    return files, version_of(digests_of(files))
+
+
 def _content_of(root: Path) -> Iterator[tuple[str, Path]]:
     for folder, folders, names in os.walk(root, onerror=_raise):
         folders[:] = [name for name in folders if not _is_dropping(name)]

@@ -21,9 +21,8 @@ from pyhanko_certvalidator.errors import (
     ValidationError,
 )
 
-from engross.documents.signing.certificates import in_utc, unfitness
+from engross.documents.signing.certificates import CLOCK_SKEW, in_utc, unfitness
 from engross.documents.signing.hanko import complete
-from engross.documents.signing.services import CLOCK_SKEW
 from engross.schemas.errors import InvalidRequest
 
 

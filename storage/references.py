@@ -1,7 +1,6 @@
 """Which version a reference means: `name@version`, or a bare name."""
 
 import re
-from functools import cache
 
 from sqlalchemy import Connection, bindparam
 from sqlmodel import col, select
@@ -55,7 +54,8 @@ def publication(connection: Connection, school: str, name: str) -> PublicationRo
 def means_builtin(connection: Connection, school: str, name: str) -> bool:
     """False once the school has wording of its own under the name. Raises for a name that means nothing."""
     if name in content.builtin_names():
-        return not fetch(connection, _OTHER_THAN_BUILTIN, school=school, name=name, builtin=builtin(name)[1])
+        _, version = content.builtin(name)
+        return not fetch(connection, _OTHER_THAN_BUILTIN, school=school, name=name, builtin=version)
     if not fetch(connection, _VERSIONS.limit(1), school=school, name=name):
         raise unknown(school, name)
     return False
@@ -80,13 +80,3 @@ def unknown(school: str, name: str) -> NotFound:
         f"School {school} has no template {name!r}. See `engross template list`, "
         f"give a template's folder, or use a built-in one: {', '.join(content.builtin_names())}."
     )
-
-
-@cache
-def builtin(name: str) -> tuple[dict[str, bytes], str]:
-    """This release's files and version."""
-    folder = content.builtin_folder(name)
-    if folder is None:
-        raise NotFound(f"There is no built-in template {name!r}: try {', '.join(content.builtin_names())}.")
-    files = content.read_folder(folder)
-    return files, content.version_of(content.digests_of(files))

@@ -45,7 +45,7 @@ class Versions:
 
     def commit_builtin(self, school: str, name: str) -> Version:
         """Make this release's built-in template a version of the school's."""
-        files, version = references.builtin(name)
+        files, version = content.builtin(name)
         return self.get(school, version) or self._commit(
             Caller(school=school, actor=audit.SERVICE), name, self.stage(files), "built in"
         )
@@ -81,7 +81,7 @@ class Versions:
                 return _describe(connection, row)
             if not references.means_builtin(connection, school, reference):
                 return _describe(connection, references.next_up(connection, school, reference))
-        return self.get(school, references.builtin(reference)[1])
+        return self.get(school, content.builtin(reference)[1])
 
     def proposed(self, school: str, reference: str) -> Version:
         """What a reference means to someone who approves or publishes it."""

@@ -102,10 +102,19 @@ from engross.cli import execute
 from engross.documents.content import builtin_folder
 
 folder = builtin_folder("enrolment")
-assert execute(["preview", str(folder), str(folder / "samples/standard.json"), "--out", "preview.pdf"]) == 0
+for template in (str(folder), "enrolment"):
+    assert execute(["preview", template, str(folder / "samples/standard.json"), "--out", "preview.pdf"]) == 0
 print(json.dumps(list(sys.modules)))
 """
     loaded = set(json.loads(run(sys.executable, "-c", program, cwd=tmp_path).splitlines()[-1]))
 
     assert (tmp_path / "preview.pdf").read_bytes().startswith(b"%PDF")
     assert not loaded & {"temporalio", "sqlalchemy"}
+
+
+def test_checking_a_chain_loads_nothing_that_only_signing_needs(tmp_path):
+    program = "import json, sys, engross.evidence.checkpoints; print(json.dumps(list(sys.modules)))"
+    loaded = set(json.loads(run(sys.executable, "-c", program, cwd=tmp_path)))
+
+    assert "cryptography" in loaded
+    assert not loaded & {"reportlab", "pyhanko", "aiohttp"}

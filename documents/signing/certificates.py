@@ -1,6 +1,6 @@
 """What signing and verifying both need to know about certificates."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from asn1crypto import x509 as asn1
 from cryptography import x509
@@ -10,6 +10,8 @@ from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
 
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import InvalidRequest
+
+CLOCK_SKEW = timedelta(minutes=1)
 
 
 def read_certificates(content: bytes, source: str = "the file") -> list[bytes]:

@@ -1,7 +1,7 @@
 """The outside services behind the levels above B-B: timestamps, OCSP and revocation lists."""
 
 from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import datetime
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -17,7 +17,7 @@ from pyhanko_certvalidator.errors import (
 )
 from pyhanko_certvalidator.fetchers.aiohttp_fetchers import AIOHttpFetcherBackend
 
-from engross.documents.signing.certificates import as_asn1, in_utc
+from engross.documents.signing.certificates import CLOCK_SKEW, as_asn1, in_utc
 from engross.documents.signing.containers import check_timestamp
 from engross.schemas.errors import (
     BadInput,
@@ -28,7 +28,6 @@ from engross.schemas.errors import (
 )
 
 TIMEOUT_SECONDS = 10
-CLOCK_SKEW = timedelta(minutes=1)
 
 
 class TimestampService(HTTPTimeStamper):
