@@ -7,7 +7,7 @@ a contract spends on its records. So a fetched row has the fields of its table's
 from functools import cache
 from typing import Any, TypeVar, cast
 
-from sqlalchemy import Connection, Insert, bindparam, insert, update
+from sqlalchemy import Connection, Insert, Update, bindparam, insert, update
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import class_mapper
 from sqlalchemy.sql.selectable import TypedReturnsRows
@@ -45,11 +45,12 @@ def add_if_absent(connection: Connection, table: type[SQLModel], **values: objec
 def change(connection: Connection, table: type[Row], row: Row, **values: object) -> Row:
     """Change a locked row, and return it as it now is."""
     statement, key = _update_by_key(table)
-    return fetch_one(connection, statement, **{f"its_{name}": getattr(row, name) for name in key}, **values)
+    which = {f"its_{name}": getattr(row, name) for name in key}
+    return fetch_one(connection, cast("TypedReturnsRows[Row]", statement), **which, **values)
 
 
 @cache
-def _update_by_key(table: type[SQLModel]) -> tuple[TypedReturnsRows[Any], list[str]]:
+def _update_by_key(table: type[SQLModel]) -> tuple[Update, list[str]]:
     key = [column.name for column in class_mapper(table).primary_key]
     return update(table).filter_by(**{name: bindparam(f"its_{name}") for name in key}).returning(table), key
 
