@@ -1,11 +1,16 @@
-"""The yardstick: `IssueContract` itself on a stock worker, with activities that do nothing."""
+"""The yardstick: `IssueContract` itself on a stock worker, with activities that do nothing.
+
+With TUNED set, it runs as engross's worker does: on uvloop, and without the sandbox.
+"""
 
 import asyncio
+import os
 import sys
 
+import uvloop
 from temporalio import activity
 from temporalio.common import RawValue
-from temporalio.worker import Worker
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from engross.runtime.temporal import connect
@@ -46,20 +51,22 @@ def empty_activities(signed):
     return [admit, render, measure, sign, audit]
 
 
-async def main():
+async def main(runner):
     settings = Settings()
     async with Worker(
         await connect(settings, settings.temporal_address),
         task_queue=QUEUE,
         workflows=[IssueContract],
         activities=empty_activities(Job.model_validate_json(sys.argv[1])),
-        workflow_runner=SandboxedWorkflowRunner(
-            SandboxRestrictions.default.with_passthrough_modules("engross")
-        ),
+        workflow_runner=runner,
     ):
         print("{}", flush=True)
         await asyncio.Event().wait()
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    if os.environ.get("TUNED"):
+        uvloop.run(main(UnsandboxedWorkflowRunner()))
+    else:
+        sandbox = SandboxRestrictions.default.with_passthrough_modules("engross")
+        asyncio.run(main(SandboxedWorkflowRunner(sandbox)))

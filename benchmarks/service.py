@@ -1,6 +1,6 @@
 """Contracts through Temporal, against the same workflow with empty activities on the same server.
 
-python benchmarks/service.py [--contracts 100] [--at-once 8] [--rounds 8] [--production]
+python benchmarks/service.py [--contracts 100] [--at-once 8] [--rounds 8] [--production] [--tuned]
 """
 
 import argparse
@@ -59,7 +59,9 @@ async def main(options):
         with site.worker() as real_worker:
             await per_second(site.issue, 30)
             record = (await site.engross.contracts.status("k1")).model_dump_json()
-            with site.worker(empty_worker.__file__, record) as idle_worker:
+            with site.worker(
+                empty_worker.__file__, record, TUNED="1" if options.tuned else ""
+            ) as idle_worker:
                 await per_second(empty, 30)
                 contestants = {"empty": (empty, idle_worker), "engross": (site.issue, real_worker)}
                 # Temporal's timers fire later, at the cost of whoever runs then. So each leads in turn.
@@ -83,4 +85,5 @@ if __name__ == "__main__":
     parser.add_argument("--at-once", type=int, default=8, help="callers, each with one contract under way")
     parser.add_argument("--rounds", type=int, default=8)
     parser.add_argument("--production", action="store_true", help="use PostgreSQL and MinIO")
+    parser.add_argument("--tuned", action="store_true", help="tune the empty workflow's worker as engross's")
     asyncio.run(main(parser.parse_args()))
