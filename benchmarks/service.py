@@ -15,6 +15,8 @@ import empty_worker
 import psutil
 from rig import cpu_seconds, milliseconds, per_second, rig
 
+from engross.runtime.runs import search_attributes_of
+
 IDLE_CALLS = 11
 SETTLE_SECONDS = 0.05
 """The server goes on working for a moment after a workflow closes."""
@@ -53,12 +55,18 @@ async def main(options):
 
         async def empty():
             await temporal.execute_workflow(
-                "IssueContract", {}, id=str(uuid.uuid4()), task_queue=empty_worker.QUEUE
+                "IssueContract",
+                {},
+                id=str(uuid.uuid4()),
+                task_queue=empty_worker.QUEUE,
+                search_attributes=shown,
             )
 
         with site.worker() as real_worker:
             await per_second(site.issue, 30)
-            record = (await site.engross.contracts.status("k1")).model_dump_json()
+            signed = await site.engross.contracts.status("k1")
+            record = signed.model_dump_json()
+            shown = search_attributes_of(signed.model_copy(update={"status": "queued"}))
             with site.worker(
                 empty_worker.__file__, record, TUNED="1" if options.tuned else ""
             ) as idle_worker:

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from temporalio.client import (
@@ -10,15 +11,16 @@ from temporalio.client import (
     WorkflowExecutionStatus,
     WorkflowFailureError,
 )
-from temporalio.common import Priority
+from temporalio.common import Priority, SearchAttributeKey, SearchAttributePair, TypedSearchAttributes
 from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.service import RPCError, RPCStatusCode
 
 from engross.runtime.temporal import PATIENCE, error_of, reachable, unless_gone
 from engross.schemas.digests import short
 from engross.schemas.errors import EngrossError
 from engross.schemas.jobs import Job
 from engross.schemas.requests import JobReference
-from engross.schemas.steps import CONTRACTS_QUEUE, Run, workflow_id
+from engross.schemas.steps import CONTRACTS_QUEUE, Run, keywords_of, workflow_id
 
 BULK_PRIORITY = 4
 """Temporal serves 1 first and 5 last, and gives 3 to a workflow that names none."""
@@ -55,19 +57,33 @@ async def ensure_run(client: Client, job: Job, owner: Run | None, *, bulk: bool 
 
 async def _start(client: Client, job: Job, name: str, bulk: bool) -> bool:
     """False if a workflow of that id is running."""
+    start = partial(
+        client.start_workflow,
+        "IssueContract",
+        JobReference(school=job.school, job_id=job.job_id),
+        id=name,
+        task_queue=CONTRACTS_QUEUE,
+        memo={"job_id": job.job_id},
+        static_summary=f"{job.template}@{short(job.template_version)} for {job.school}",
+        priority=Priority(priority_key=BULK_PRIORITY if bulk else None, fairness_key=job.school),
+        rpc_timeout=PATIENCE,
+    )
     with reachable(), suppress(WorkflowAlreadyStartedError):
-        await client.start_workflow(
-            "IssueContract",
-            JobReference(school=job.school, job_id=job.job_id),
-            id=name,
-            task_queue=CONTRACTS_QUEUE,
-            memo={"job_id": job.job_id},
-            static_summary=f"{job.template}@{short(job.template_version)} for {job.school}",
-            priority=Priority(priority_key=BULK_PRIORITY if bulk else None, fairness_key=job.school),
-            rpc_timeout=PATIENCE,
-        )
+        try:
+            await start(search_attributes=search_attributes_of(job))
+        except RPCError as error:
+            if error.status != RPCStatusCode.INVALID_ARGUMENT:
+                raise
+            await start()  # No worker has registered them, and perhaps none may.
         return True
     return False
+
+
+def search_attributes_of(job: Job) -> TypedSearchAttributes:
+    keywords = keywords_of(job).items()
+    return TypedSearchAttributes(
+        [SearchAttributePair(SearchAttributeKey.for_keyword(k), v) for k, v in keywords]
+    )
 
 
 async def current_run(client: Client, name: str) -> WorkflowExecutionDescription | None:

@@ -16,6 +16,12 @@ SEARCH_ATTRIBUTES = {
 """The job's fields that an operator can search by in Temporal, each as a keyword."""
 
 
+def keywords_of(job: Job) -> dict[str, str]:
+    """The search attributes of a run for this job, which is running from the moment that it starts."""
+    fields = dict(job) | {"status": job.status if job.finished else "running"}
+    return {attribute: fields[field] for field, attribute in SEARCH_ATTRIBUTES.items()}
+
+
 def workflow_id(school: str, key: str) -> str:
     """Temporal's SQL stores hold 255 characters, so the longest keys are named by their digest."""
     usual = f"contract/{school}/{key}"

@@ -11,7 +11,7 @@ from temporalio.exceptions import ActivityError, is_cancelled_exception
 
 from engross.schemas.errors import LimitExceeded
 from engross.schemas.jobs import Job, JobError
-from engross.schemas.steps import SEARCH_ATTRIBUTES, Candidate, Ending, Following, Run, Standing, Ticket
+from engross.schemas.steps import Candidate, Ending, Following, Run, Standing, Ticket, keywords_of
 from engross.workflows.steps import FOR_EVER, NOTHING, Step, failure_of, reason_for
 
 T = TypeVar("T")
@@ -92,11 +92,12 @@ def _stop_if_cancelled() -> None:
 
 
 def _show(job: Job, searchable: bool) -> None:
-    """Let operators find the job in the Temporal UI."""
-    if searchable:
-        workflow.upsert_search_attributes(
-            [
-                SearchAttributeKey.for_keyword(attribute).value_set(getattr(job, field))
-                for field, attribute in SEARCH_ATTRIBUTES.items()
-            ]
-        )
+    """Let operators find the job in the Temporal UI. An update is dear, so it names only what changed."""
+    shown = workflow.info().typed_search_attributes
+    updates = []
+    for name, value in keywords_of(job).items():
+        key = SearchAttributeKey.for_keyword(name)
+        if (searchable or shown.get(key)) and shown.get(key) != value:  # One that is shown must exist.
+            updates.append(key.value_set(value))
+    if updates:
+        workflow.upsert_search_attributes(updates)

@@ -1,6 +1,7 @@
 """What an operator finds in Temporal, without opening our database."""
 
 import re
+from unittest.mock import AsyncMock
 
 import pytest
 from playwright.async_api import async_playwright, expect
@@ -8,6 +9,7 @@ from temporalio.api.enums.v1 import IndexedValueType
 from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest
 from temporalio.service import OperatorService, RPCError, RPCStatusCode
 
+from engross import worker
 from engross.schemas.digests import short
 from engross.schemas.steps import SEARCH_ATTRIBUTES
 from engross.workflows import contracts as steps
@@ -73,6 +75,29 @@ async def test_in_a_browser_an_operator_finds_a_failure_reads_why_and_cancels_a_
         await page.get_by_role("button", name="Confirm").click()
         assert (await site.contracts.wait("slow")).status == "cancelled"
         gate.open()
+
+
+async def test_a_submitted_contract_is_found_while_it_waits_and_its_run_updates_only_the_status(site):
+    await add_keywords(site, SEARCH_ATTRIBUTES.values())
+    await site.contracts.submit("agreement", sample(), key="k")
+    await has_one(
+        site, f'EngrossSchool="{SCHOOL}" AND EngrossTemplate="agreement" AND EngrossStatus="running"'
+    )
+
+    async with site.worker():
+        await site.contracts.wait("k")
+    await has_one(site, 'EngrossTemplate="agreement" AND EngrossStatus="signed"')
+    events = (await handle_of(site, "k").fetch_history()).events
+    updates = [event.upsert_workflow_search_attributes_event_attributes.search_attributes for event in events]
+    assert [name for update in updates for name in update.indexed_fields] == ["EngrossStatus"]
+
+
+async def test_keywords_that_were_added_after_the_worker_started_do_not_stay_at_running(site, monkeypatch):
+    monkeypatch.setattr(worker, "register_search_attributes", AsyncMock(return_value=False))
+    async with site.worker():
+        await add_keywords(site, SEARCH_ATTRIBUTES.values())
+        await site.issue("k")
+    assert (await handle_of(site, "k").describe()).search_attributes["EngrossStatus"] == ["signed"]
 
 
 async def test_a_worker_signs_on_a_cluster_that_has_no_room_for_its_search_attributes(site):

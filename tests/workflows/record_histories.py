@@ -86,6 +86,8 @@ async def test_record_contracts(site):
         await save("waiting", waiting)
         await save("repeated", await site.start_bare("signed"))
         await save("refused", await site.start_bare("signed", sample(grade=1)))
+        await site.issue("submitted")
+        await save("submitted", handle_of(site, "submitted"))
         await fail(site, "failed")
         await save("failed", handle_of(site, "failed"))
 
