@@ -1,12 +1,14 @@
-"""The yardstick: `IssueContract` itself on a stock worker, with activities that do nothing.
+"""The yardsticks: workflows whose activities do nothing.
 
-With TUNED set, it runs as engross's worker does: on uvloop, and without the sandbox.
+stock   `IssueContract` itself, on a worker that passes engross's modules through its sandbox
+tuned   the same, on uvloop and without the sandbox, as engross's worker is
+plain   `plain_workflow`, with the SDK's defaults
 """
 
 import asyncio
-import os
 import sys
 
+import plain_workflow
 import uvloop
 from temporalio import activity
 from temporalio.common import RawValue
@@ -20,6 +22,7 @@ from engross.settings import Settings
 from engross.workflows.contracts import IssueContract
 
 QUEUE = "empty"
+YARDSTICKS = ("stock", "tuned", "plain")
 
 
 def empty_activities(signed):
@@ -51,22 +54,21 @@ def empty_activities(signed):
     return [admit, render, measure, sign, audit]
 
 
-async def main(runner):
+async def main(yardstick, record):
+    sandbox = SandboxedWorkflowRunner(SandboxRestrictions.default.with_passthrough_modules("engross"))
+    ours = {"workflows": [IssueContract], "activities": empty_activities(Job.model_validate_json(record))}
+    parts = {
+        "stock": ours | {"workflow_runner": sandbox},
+        "tuned": ours | {"workflow_runner": UnsandboxedWorkflowRunner()},
+        "plain": {"workflows": [plain_workflow.Plain], "activities": [plain_workflow.nothing]},
+    }
     settings = Settings()
     async with Worker(
-        await connect(settings, settings.temporal_address),
-        task_queue=QUEUE,
-        workflows=[IssueContract],
-        activities=empty_activities(Job.model_validate_json(sys.argv[1])),
-        workflow_runner=runner,
+        await connect(settings, settings.temporal_address), task_queue=QUEUE, **parts[yardstick]
     ):
         print("{}", flush=True)
         await asyncio.Event().wait()
 
 
 if __name__ == "__main__":
-    if os.environ.get("TUNED"):
-        uvloop.run(main(UnsandboxedWorkflowRunner()))
-    else:
-        sandbox = SandboxRestrictions.default.with_passthrough_modules("engross")
-        asyncio.run(main(SandboxedWorkflowRunner(sandbox)))
+    (uvloop if sys.argv[1] == "tuned" else asyncio).run(main(*sys.argv[1:]))

@@ -1,6 +1,6 @@
 """Contracts through Temporal, against the same workflow with empty activities on the same server.
 
-python benchmarks/service.py [--contracts 100] [--at-once 8] [--rounds 8] [--production] [--tuned]
+python benchmarks/service.py [--contracts 100] [--at-once 8] [--rounds 8] [--production] [--yardstick stock]
 """
 
 import argparse
@@ -8,7 +8,9 @@ import asyncio
 import json
 import uuid
 from collections import defaultdict
+from functools import partial
 from itertools import cycle, islice
+from pathlib import Path
 from statistics import median
 
 import empty_worker
@@ -17,6 +19,7 @@ from rig import cpu_seconds, milliseconds, per_second, rig
 
 from engross.runtime.runs import search_attributes_of
 
+BENCHMARKS = str(Path(__file__).parent)
 IDLE_CALLS = 11
 SETTLE_SECONDS = 0.05
 """The server goes on working for a moment after a workflow closes."""
@@ -53,23 +56,19 @@ async def main(options):
     async with rig(production=options.production) as site:
         temporal, server = await site.engross.context.temporal(), psutil.Process(site.server.process.pid)
 
-        async def empty():
+        async def empty(**start):
             await temporal.execute_workflow(
-                "IssueContract",
-                {},
-                id=str(uuid.uuid4()),
-                task_queue=empty_worker.QUEUE,
-                search_attributes=shown,
+                "IssueContract", {}, id=str(uuid.uuid4()), task_queue=empty_worker.QUEUE, **start
             )
 
         with site.worker() as real_worker:
             await per_second(site.issue, 30)
             signed = await site.engross.contracts.status("k1")
-            record = signed.model_dump_json()
-            shown = search_attributes_of(signed.model_copy(update={"status": "queued"}))
-            with site.worker(
-                empty_worker.__file__, record, TUNED="1" if options.tuned else ""
-            ) as idle_worker:
+            if options.yardstick != "plain":  # Started as the typed client starts it.
+                queued = signed.model_copy(update={"status": "queued"})
+                empty = partial(empty, search_attributes=search_attributes_of(queued))
+            command = empty_worker.__file__, options.yardstick, signed.model_dump_json()
+            with site.worker(*command, PYTHONPATH=BENCHMARKS) as idle_worker:
                 await per_second(empty, 30)
                 contestants = {"empty": (empty, idle_worker), "engross": (site.issue, real_worker)}
                 # Temporal's timers fire later, at the cost of whoever runs then. So each leads in turn.
@@ -93,5 +92,5 @@ if __name__ == "__main__":
     parser.add_argument("--at-once", type=int, default=8, help="callers, each with one contract under way")
     parser.add_argument("--rounds", type=int, default=8)
     parser.add_argument("--production", action="store_true", help="use PostgreSQL and MinIO")
-    parser.add_argument("--tuned", action="store_true", help="tune the empty workflow's worker as engross's")
+    parser.add_argument("--yardstick", choices=empty_worker.YARDSTICKS, default="stock")
     asyncio.run(main(parser.parse_args()))
