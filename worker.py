@@ -169,8 +169,8 @@ class _Wiring:
             workflows=workflows,
             activities=[getattr(group, name) for group in groups for name in dir(group) if name[0] != "_"],
             interceptors=[Guard()],
-            # The sandbox guards only modules that it imports afresh for each run, which takes longer than
-            # a contract does. So it is the tests that run every workflow in it.
+            # The sandbox guards only modules that it imports afresh for each run, which is slow. So it is
+            # the tests that run every workflow in it.
             workflow_runner=UnsandboxedWorkflowRunner(),
             sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
             max_heartbeat_throttle_interval=timedelta(seconds=3),

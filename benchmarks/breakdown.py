@@ -6,7 +6,6 @@ python benchmarks/breakdown.py [--rows 2000] [--contracts 15]
 import argparse
 import gc
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 from statistics import median
@@ -14,6 +13,7 @@ from statistics import median
 import pymupdf
 from reportlab.pdfbase.pdfdoc import PDFDocument
 from samples import AGREEMENT, Samples, key_file
+from timing import clock
 
 from engross.documents import Pkcs12Signer, Template, data_schema, measuring, rendering, typesetter
 from engross.documents.pdf import file
@@ -37,19 +37,6 @@ PARTS = [
     ("sign", signer.PadesSigner, "sign"),
     ("  pyHanko opens the file", adapters.SignatureUpdate, "__init__"),
 ]
-
-
-def clock(spent, part, owner, name):
-    """Add the time of every call to `spent`. The wall clock is read, since it is the cheap one."""
-    real = getattr(owner, name)
-
-    def timed(*arguments, **options):
-        start = time.perf_counter()
-        result = real(*arguments, **options)
-        spent[part] += (time.perf_counter() - start) * 1000
-        return result
-
-    setattr(owner, name, timed)
 
 
 def main(options):

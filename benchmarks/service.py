@@ -64,7 +64,7 @@ async def main(options):
         with site.worker() as real_worker:
             await per_second(site.issue, 30)
             signed = await site.engross.contracts.status("k1")
-            if options.yardstick != "plain":  # Started as the typed client starts it.
+            if options.yardstick != "plain":  # The typed client starts a run with them, too.
                 queued = signed.model_copy(update={"status": "queued"})
                 empty = partial(empty, search_attributes=search_attributes_of(queued))
             command = empty_worker.__file__, options.yardstick, signed.model_dump_json()
