@@ -53,6 +53,8 @@ async def test_a_flood_of_previews_is_refused_past_the_bound_while_contracts_are
     held, may_render = [], asyncio.Event()
 
     class Stuck(HookedRenderer):
+        children = working.renderer.children
+
         async def render(self, *arguments):
             held.append(arguments)
             await may_render.wait()
