@@ -97,7 +97,8 @@ def _show(job: Job, searchable: bool) -> None:
     updates = []
     for name, value in keywords_of(job).items():
         key = SearchAttributeKey.for_keyword(name)
-        if (searchable or shown.get(key)) and shown.get(key) != value:  # One that is shown must exist.
+        current = shown.get(key)
+        if current != value and (searchable or current):  # One that is shown must exist.
             updates.append(key.value_set(value))
     if updates:
         workflow.upsert_search_attributes(updates)
