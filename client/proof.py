@@ -36,12 +36,12 @@ class Proof:
         school = None if all_schools else self._school
         records, own = "absent", []
         if self._context.services.has_records:
-            try:
-                async with self._children.warming(examining.warm_up):
+            async with self._children.warming(examining.warm_up):
+                try:
                     own = await self._context.stored(lambda stores: stores.chains.identities(school))
-                records = "consulted"
-            except Unavailable:
-                records = "unreachable"
+                    records = "consulted"
+                except Unavailable:
+                    records = "unreachable"
         verdict, _ = await self._children.run(examining.verify, content, [*trusted, *own])
         job = None
         if records == "consulted" and verdict.intact:
