@@ -1,5 +1,6 @@
 """Which key signs, through the whole workflow."""
 
+import os
 from datetime import timedelta
 
 import pytest
@@ -22,7 +23,7 @@ async def test_a_school_has_its_own_identity_and_rotating_it_leaves_old_contract
 ):
     first, second = keys.issue("Northfield School"), keys.issue("Northfield Academy")
     by_platform = await working.issue("platform")
-    monkeypatch.setenv("NORTHFIELD_PASSWORD", keys.PASSWORD)
+    monkeypatch.setattr(os, "environ", os.environ | {"NORTHFIELD_PASSWORD": keys.PASSWORD})
     file = first.pkcs12(tmp_path)
     await working.engross.schools.set(signing_key=str(file), signing_password_env="NORTHFIELD_PASSWORD")
     old = await working.issue("old")

@@ -9,12 +9,12 @@ import time
 import urllib.request
 import uuid
 from pathlib import Path
-from unittest import mock
 
 import psycopg
 from minio import Minio
 
 from engross.runtime.keeper import free_port, server_command
+from support.environment import environment_of
 from support.programs import fetched
 
 
@@ -86,7 +86,7 @@ class Postgres(Server):
         super().__init__()
         # PostgreSQL will not run as root, and no other user can read root's cache.
         is_root = os.geteuid() == 0
-        with mock.patch.dict(os.environ, {"XDG_CACHE_HOME": "/var/cache"} if is_root else {}):
+        with environment_of(os.environ | ({"XDG_CACHE_HOME": "/var/cache"} if is_root else {})):
             self.bin = fetched("postgresql", "postgres").parent
         if is_root:
             self.process_options = {"user": "nobody"}

@@ -11,7 +11,6 @@ from contextlib import asynccontextmanager, redirect_stderr, redirect_stdout
 from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
-from unittest import mock
 
 from sqlmodel import select
 from temporalio.api.workflowservice.v1 import RegisterNamespaceRequest
@@ -20,6 +19,7 @@ from temporalio.client import Client
 from engross import cli, worker
 from engross.client import Engross
 from engross.storage.tables import EntryRow
+from support.environment import environment_of
 
 SCHOOL = "northfield"
 AGREEMENT = Path(__file__).parents[1] / "cases" / "agreement"
@@ -88,7 +88,7 @@ class Site:
         """Run a command for SCHOOL, in this process, which is quicker than starting another."""
         tokens = [*map(str, arguments), *([] if "--school" in arguments else ["--school", SCHOOL])]
         with (
-            mock.patch.dict(os.environ, self.environment, clear=True),
+            environment_of(self.environment),
             redirect_stdout(io.StringIO()) as out,
             redirect_stderr(io.StringIO()) as err,
         ):
