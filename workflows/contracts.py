@@ -11,7 +11,16 @@ from temporalio.exceptions import ActivityError, is_cancelled_exception
 
 from engross.schemas.errors import LimitExceeded
 from engross.schemas.jobs import Job, JobError
-from engross.schemas.steps import Candidate, Ending, Following, Run, Standing, Ticket, keywords_of
+from engross.schemas.steps import (
+    SEARCH_ATTRIBUTES,
+    Candidate,
+    Ending,
+    Following,
+    Run,
+    Standing,
+    Ticket,
+    keywords_of,
+)
 from engross.workflows.steps import FOR_EVER, NOTHING, Step, failure_of, reason_for
 
 T = TypeVar("T")
@@ -47,10 +56,11 @@ class IssueContract:
                     _stop_if_cancelled()
                     standing = await follow(Standing, Following(school=job.school, job_id=job.job_id, run=me))
                     job, ticket = standing.job, standing.ticket
-        except ActivityError as refusal:
-            if is_cancelled_exception(refusal):
+        except (ActivityError, asyncio.CancelledError) as failure:
+            _show_no_status()
+            if is_cancelled_exception(failure):
                 raise
-            raise failure_of(reason_for(refusal)) from None
+            raise failure_of(reason_for(failure)) from None
         _show(job, standing.searchable)
         if job.error:
             _stop_if_cancelled()
@@ -102,3 +112,10 @@ def _show(job: Job, searchable: bool) -> None:
             updates.append(key.value_set(value))
     if updates:
         workflow.upsert_search_attributes(updates)
+
+
+def _show_no_status() -> None:
+    """For a run that closes without learning how its job ends."""
+    key = SearchAttributeKey.for_keyword(SEARCH_ATTRIBUTES["status"])
+    if workflow.info().typed_search_attributes.get(key):
+        workflow.upsert_search_attributes([key.value_unset()])

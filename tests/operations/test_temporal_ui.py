@@ -1,17 +1,20 @@
 """What an operator finds in Temporal, without opening our database."""
 
 import re
-from unittest.mock import AsyncMock
+from unittest.mock import AsyncMock, Mock
 
 import pytest
 from playwright.async_api import async_playwright, expect
 from temporalio.api.enums.v1 import IndexedValueType
 from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest
+from temporalio.client import WorkflowFailureError
 from temporalio.service import OperatorService, RPCError, RPCStatusCode
 
 from engross import worker
 from engross.schemas.digests import short
+from engross.schemas.errors import Unavailable
 from engross.schemas.steps import SEARCH_ATTRIBUTES
+from engross.storage.progress import Progress
 from engross.workflows import contracts as steps
 from support.programs import installed
 from support.runs import handle_of
@@ -90,6 +93,30 @@ async def test_a_submitted_contract_is_found_while_it_waits_and_its_run_updates_
     events = (await handle_of(site, "k").fetch_history()).events
     updates = [event.upsert_workflow_search_attributes_event_attributes.search_attributes for event in events]
     assert [name for update in updates for name in update.indexed_fields] == ["EngrossStatus"]
+
+
+async def test_a_run_that_could_not_take_up_its_job_is_not_found_as_running(site, monkeypatch):
+    monkeypatch.setattr(steps.admit, "attempts", 1)
+    monkeypatch.setattr(Progress, "claim", Mock(side_effect=Unavailable("The database is away.")))
+    async with site.worker():
+        await site.contracts.submit("agreement", sample(), key="k")
+        with pytest.raises(WorkflowFailureError):
+            await handle_of(site, "k").result()
+
+    await has_one(site, f'EngrossSchool="{SCHOOL}" AND ExecutionStatus="Failed" AND EngrossStatus IS NULL')
+
+
+async def test_a_cancelled_run_that_only_waited_for_the_owner_is_not_found_as_running(site):
+    gate = Gate()
+    async with site.worker(renderer=HookedRenderer(site, before_render=gate)):
+        await site.start_bare("k")
+        await gate.reached.wait()
+        second = await site.start_bare("k", workflow_id="second")
+        await has_one(site, 'WorkflowId="second" AND EngrossStatus="running"')
+        await second.cancel()
+        await has_one(site, 'WorkflowId="second" AND ExecutionStatus="Canceled" AND EngrossStatus IS NULL')
+        gate.open()
+        assert (await site.contracts.wait("k")).status == "signed"
 
 
 async def test_keywords_that_were_added_after_the_worker_started_do_not_stay_at_running(site, monkeypatch):
