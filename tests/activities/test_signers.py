@@ -12,24 +12,23 @@ from engross.schemas.errors import InvalidSettings, InvalidSigningKey
 from engross.workflows import contracts as steps
 from support import keys
 from support.authority import running_authority
+from support.environment import environment_of
 from support.signing import clock_moved
 from support.site import eventually, sample
 from support.troubles import outcomes
 
 
 @pytest.mark.postgresql_only
-async def test_a_school_has_its_own_identity_and_rotating_it_leaves_old_contracts_provable(
-    working, tmp_path, monkeypatch
-):
+async def test_a_school_has_its_own_identity_and_rotating_it_leaves_old_contracts_provable(working, tmp_path):
     first, second = keys.issue("Northfield School"), keys.issue("Northfield Academy")
     by_platform = await working.issue("platform")
-    monkeypatch.setattr(os, "environ", os.environ | {"NORTHFIELD_PASSWORD": keys.PASSWORD})
     file = first.pkcs12(tmp_path)
-    await working.engross.schools.set(signing_key=str(file), signing_password_env="NORTHFIELD_PASSWORD")
-    old = await working.issue("old")
-    second.pkcs12(tmp_path).replace(file)
-    bundle = await working.engross.proof.evidence("old")
-    new = await working.issue("new")
+    with environment_of(os.environ | {"NORTHFIELD_PASSWORD": keys.PASSWORD}):
+        await working.engross.schools.set(signing_key=str(file), signing_password_env="NORTHFIELD_PASSWORD")
+        old = await working.issue("old")
+        second.pkcs12(tmp_path).replace(file)
+        bundle = await working.engross.proof.evidence("old")
+        new = await working.issue("new")
 
     assert "Northfield" not in by_platform.signing_identity
     assert old.signing_identity.startswith("CN=Northfield School ")
