@@ -1,7 +1,6 @@
 """The steps for template versions: committing on the contracts queue, and previewing on a queue apart."""
 
 import asyncio
-from typing import TypeVar
 
 import structlog
 from temporalio import activity
@@ -19,8 +18,6 @@ from engross.schemas.errors import shareable
 from engross.schemas.jobs import JobError
 from engross.schemas.templates import Commit, Version, VersionId
 from engross.storage.stores import Stores
-
-R = TypeVar("R", bound=Request)
 
 _PREVIEWS_PER_SWEEP = 200
 
@@ -80,6 +77,6 @@ class Previewing:
         await asyncio.to_thread(self._stores.previews.record, ids, *drawn.value)
 
 
-def _read(kind: type[R], request: RawValue) -> R:
+def _read[R: Request](kind: type[R], request: RawValue) -> R:
     """A workflow takes its input raw, because Temporal would retry one of the wrong shape for ever."""
     return kind.of(data.parse(request.payload.data, "the workflow's input"))

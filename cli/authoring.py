@@ -111,14 +111,14 @@ def _require_empty(folder: Path) -> None:
         )
 
 
-def _report_lines(report: "Report") -> Iterator[str]:
+def _report_lines(report: Report) -> Iterator[str]:
     yield from (f"{finding.place}: {finding.severity}: {finding.message}" for finding in report.findings)
     if report.ok:
         pages = ", ".join(f"{name} {count}" for name, count in report.page_counts.items())
         yield f"No mistakes found. Pages of each sample: {pages}."
 
 
-def _diff_lines(found: "Diff") -> Iterator[str]:
+def _diff_lines(found: Diff) -> Iterator[str]:
     yield from (f"old  {found.old}", f"new  {found.new}", "")
     if found.same:
         yield "They are the same version."

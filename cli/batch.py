@@ -104,13 +104,13 @@ def _pairs(given: list[str] | None, form: str) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in (pair.partition("=") for pair in given or ())}
 
 
-def _note_findings(checked: "Batch", shell: Shell) -> None:
+def _note_findings(checked: Batch, shell: Shell) -> None:
     for finding in islice(checked.findings(), _MAX_NOTED):
         shell.note(f"{finding.place}: {finding.message}")
     shell.note(f"Checked {_counts(checked.progress)}")
 
 
-async def _run(checked: "Batch", out: Path, shell: Shell) -> None:
+async def _run(checked: Batch, out: Path, shell: Shell) -> None:
     watching = asyncio.create_task((_draw_bar if sys.stderr.isatty() else _note_progress)(checked, shell))
     try:
         await checked.run(out)
@@ -122,7 +122,7 @@ async def _run(checked: "Batch", out: Path, shell: Shell) -> None:
         await asyncio.wait([watching])
 
 
-async def _draw_bar(checked: "Batch", _: Shell) -> None:
+async def _draw_bar(checked: Batch, _: Shell) -> None:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
@@ -135,7 +135,7 @@ async def _draw_bar(checked: "Batch", _: Shell) -> None:
             await asyncio.sleep(0.2)
 
 
-async def _note_progress(checked: "Batch", shell: Shell) -> None:
+async def _note_progress(checked: Batch, shell: Shell) -> None:
     while True:
         before = checked.progress
         await asyncio.sleep(_QUIET_SECONDS)
@@ -143,7 +143,7 @@ async def _note_progress(checked: "Batch", shell: Shell) -> None:
         shell.note(_counts(checked.progress) + (" Is a worker running?" if is_stalled else ""))
 
 
-def _report(checked: "Batch", out: Path | None, shell: Shell) -> None:
+def _report(checked: Batch, out: Path | None, shell: Shell) -> None:
     findings = list(islice(checked.findings(), _MAX_FINDINGS))
     sheets = checked.result_sheets(out) if out else ()
     version = checked.version
@@ -157,7 +157,7 @@ def _report(checked: "Batch", out: Path | None, shell: Shell) -> None:
     shell.show(value | details, "\n".join(lines))
 
 
-def _counts(progress: "Tally") -> str:
+def _counts(progress: Tally) -> str:
     counts = dict(progress)
     total, earlier = counts.pop("total"), counts.pop("signed_earlier")
     states = ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)

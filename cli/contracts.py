@@ -106,18 +106,18 @@ async def void(key: str, /, *, reason: str, shell: Shell) -> None:
     shell.show(job, text.job_record(job))
 
 
-def _naming(job: "Job") -> str:
+def _naming(job: Job) -> str:
     """The arguments that find the job again."""
     return job.job_id if job.school == "default" else f"{job.job_id} --school {job.school}"
 
 
-def _read_data(path: Path) -> "Data":
+def _read_data(path: Path) -> Data:
     from engross.schemas import data
 
     return data.parse(read_file(path, data.MAX_BYTES), str(path))
 
 
-async def _deliver(job: "Job", out: Path | None, shell: Shell) -> int:
+async def _deliver(job: Job, out: Path | None, shell: Shell) -> int:
     contracts = shell.engross.contracts
     if not job.finished:
         job = await contracts.wait(job.job_id, _SLOW_SECONDS)
@@ -139,7 +139,7 @@ async def _deliver(job: "Job", out: Path | None, shell: Shell) -> int:
     return 0 if job.status == "signed" else 1
 
 
-def _remark_on(job: "Job", out: Path | None, shell: Shell) -> None:
+def _remark_on(job: Job, out: Path | None, shell: Shell) -> None:
     if out:
         shell.note(f"Wrote {out}")
     if job.voided_at or job.superseded_by:

@@ -32,7 +32,7 @@ class Filters:
     """A time such as 2027-03-01T18:00 (local, unless it has a zone), or an age such as 90m, 12h or 3d."""
     all_schools: bool = False
 
-    def only(self) -> "JobFilter":
+    def only(self) -> JobFilter:
         from engross.schemas.jobs import JobFilter
 
         if self.failed and self.status not in (None, "failed"):
@@ -111,25 +111,25 @@ async def replay(
     return int(any(result.refusal or not dry_run for result in left))
 
 
-def _job_row(job: "Job") -> list[object]:
+def _job_row(job: Job) -> list[object]:
     code = job.error and job.error.code
     return [job.job_id, job.school, job.key, job.status, job.template, job.page_count, job.admitted_at, code]
 
 
-def _cause_row(cause: "Cause") -> list[object]:
+def _cause_row(cause: Cause) -> list[object]:
     from engross.schemas.digests import short
 
     template = f"{cause.template}@{short(cause.template_version)}"
     return [cause.count, cause.code, cause.school, template, cause.example]
 
 
-async def _outcome(result: "Replayed", shell: Shell) -> "Replayed":
+async def _outcome(result: Replayed, shell: Shell) -> Replayed:
     """A job that someone else had replayed first is reported by its outcome too."""
     job = await shell.engross.acting(result.school).contracts.wait(result.job_id)
     return result.model_copy(update={"status": job.status, "error": job.error, "refusal": None})
 
 
-def _report(results: list["Replayed"], dry_run: bool) -> str:
+def _report(results: list[Replayed], dry_run: bool) -> str:
     rows, verdicts = [], Counter[str]()
     for result in results:
         verdict = "refused" if result.refusal else "would replay" if dry_run else result.status
@@ -147,7 +147,7 @@ def _instant(given: str) -> datetime:
         return datetime.now(UTC) - timedelta(seconds=seconds)
     try:
         return datetime.fromisoformat(given).astimezone(UTC)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InvalidRequest(
             f"--since {given} must be a time such as 2027-03-01T18:00, or an age such as 12h."
         ) from None

@@ -126,7 +126,7 @@ async def _fetch(reference: str, out: Path | None, shell: Shell) -> int:
 
 
 async def _fill_missing(all_schools: bool, shell: Shell) -> int:
-    def previews_of(school: str) -> "Previews":
+    def previews_of(school: str) -> Previews:
         return shell.engross.acting(school).templates.previews
 
     schools = [each.slug for each in await shell.engross.schools.list()] if all_schools else [shell.school]
@@ -146,7 +146,7 @@ async def _fill_missing(all_schools: bool, shell: Shell) -> int:
     return 0 if all(outcome.state == "ready" for outcome in found) else 1
 
 
-async def _wait(previews: "Previews", reference: str, shell: Shell) -> "Preview":
+async def _wait(previews: Previews, reference: str, shell: Shell) -> Preview:
     found = await previews.wait(reference, _SLOW_SECONDS)
     if found.state == "pending":
         shell.note(

@@ -2,14 +2,11 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _LINES = 10
 
 
-def progress(items: Sequence[T], doing: str) -> Iterator[T]:
+def progress[T](items: Sequence[T], doing: str) -> Iterator[T]:
     """Where stderr is a log and no terminal, a long list gets a line for each tenth instead."""
     from rich.console import Console
     from rich.progress import track

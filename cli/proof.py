@@ -159,7 +159,7 @@ async def _answer() -> str:
     return sys.stdin.readline().strip()
 
 
-def _verdict(found: "Verdict") -> str:
+def _verdict(found: Verdict) -> str:
     if found.ok:
         return "Intact and trusted."
     if found.intact:
@@ -167,7 +167,7 @@ def _verdict(found: "Verdict") -> str:
     return "NOT INTACT. Do not rely on this file."
 
 
-def _on_record(found: "Verdict") -> list[str]:
+def _on_record(found: Verdict) -> list[str]:
     if found.records == "unreachable":
         return ["The database did not answer, so its identities were not trusted and no job was looked up."]
     if (job := found.job) is None:
@@ -180,7 +180,7 @@ def _on_record(found: "Verdict") -> list[str]:
     ]
 
 
-def _conclusion(result: "Reproduction") -> str:
+def _conclusion(result: Reproduction) -> str:
     if result.outcome == "identical":
         return "Rendering it again gives the very bytes that were signed."
     if result.reproduced_build == result.renderer_build:
@@ -197,7 +197,7 @@ def _conclusion(result: "Reproduction") -> str:
     )
 
 
-def _details(moment: "Moment") -> str:
+def _details(moment: Moment) -> str:
     from engross.schemas.digests import short
 
     shown = {name: value for name, value in moment.details.items() if name != "finished_at"}
@@ -205,7 +205,7 @@ def _details(moment: "Moment") -> str:
     return " ".join(f"{name}={value}" for name, value in zip(shown, values, strict=True)).replace("\n", " ")
 
 
-def _summary(report: "AuditReport") -> str:
+def _summary(report: AuditReport) -> str:
     if report.fault:
         return f"{report.school}: FAILED. {report.fault}"
     counts = ", ".join(f"{name} {count}" for name, count in report if isinstance(count, int))

@@ -77,5 +77,5 @@ async def list_schools(*, shell: Shell) -> None:
     shell.show(schools, text.table(["SCHOOL", "CREATED", "SETTINGS"], rows))
 
 
-def _show(result: "School", shell: Shell) -> None:
+def _show(result: School, shell: Shell) -> None:
     shell.show(result, text.fields({"school": result.slug, **dict(result.settings)}))

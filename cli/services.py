@@ -90,7 +90,7 @@ async def worker(*, queue: Literal["contracts", "previews"] | None = None, shell
     os.execv(sys.executable, [sys.executable, "-P", "-m", "engross.worker", *options])
 
 
-async def _serve_on(listener: "socket", shell: Shell, announce: Callable[[], None]) -> None:
+async def _serve_on(listener: socket, shell: Shell, announce: Callable[[], None]) -> None:
     from engross.web.app import create_app
     from engross.web.server import serve_until_signalled
 

@@ -23,7 +23,7 @@ class Shell:
         self._client: Engross | None = None
 
     @property
-    def engross(self) -> "Engross":
+    def engross(self) -> Engross:
         if self._client is None:
             from engross.client import Engross
             from engross.runtime import logs

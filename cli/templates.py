@@ -125,5 +125,5 @@ async def template_to_sign(argument: str, shell: Shell) -> str | Path:
     return source
 
 
-def _show(version: "Version", outcome: str, shell: Shell) -> None:
+def _show(version: Version, outcome: str, shell: Shell) -> None:
     shell.show(version, f"{version.short_reference} {outcome}.")

@@ -12,7 +12,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Columns are never cut or wrapped, so that ids can be copied."""
     lines = [list(header), *([cell(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return "\n".join("  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines)
 
 
 def fields(values: dict[str, object]) -> str:
@@ -27,7 +27,7 @@ def cell(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def job_record(job: "Job") -> str:
+def job_record(job: Job) -> str:
     error = job.error and f"{job.error.code}: {job.error.message}"
     steps = ", ".join(f"{attempt.step} {attempt.outcome or 'running'}" for attempt in job.attempts)
     return fields(dict(job) | {"attempts": steps or None, "error": error})

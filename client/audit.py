@@ -24,7 +24,7 @@ class Audit:
         """Check the chain, the jobs and their blobs. `checkpoints` are ones that were kept elsewhere."""
         from engross.storage.inspection import Inspection
 
-        def inspect(stores: "Stores") -> AuditReport:
+        def inspect(stores: Stores) -> AuditReport:
             if not checkpoints:  # With one, a school that has vanished is a finding.
                 stores.schools.get(self._school)
             parts = stores.database, stores.blobs, stores.chains, stores.versions

@@ -5,7 +5,7 @@ import getpass
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Self
 
 from engross.activities.renderer import ChildRenderer
 from engross.runtime.connection import Connection
@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from temporalio.client import Client
 
     from engross.storage.stores import Stores
-
-T = TypeVar("T")
 
 
 class Services:
@@ -30,7 +28,7 @@ class Services:
         self._stores: Stores | None = None
         self._opening = threading.Lock()
 
-    def stores(self) -> "Stores":
+    def stores(self) -> Stores:
         """Blocks."""
         from engross.storage.stores import Stores
 
@@ -67,19 +65,19 @@ class Context:
     def school(self) -> str:
         return self.caller.school
 
-    async def stored(self, work: Callable[["Stores"], T]) -> T:
+    async def stored[T](self, work: Callable[[Stores], T]) -> T:
         """Work with the stores, off the event loop."""
         return await asyncio.to_thread(lambda: work(self.services.stores()))
 
     async def require_school(self) -> None:
         await self.stored(lambda stores: stores.schools.require(self.school))
 
-    async def temporal(self) -> "Client":
+    async def temporal(self) -> Client:
         return await self.services.connection.client()
 
 
 def _login() -> str:
     try:
         return getpass.getuser()
-    except (KeyError, OSError):  # A container's user often has no name.
+    except KeyError, OSError:  # A container's user often has no name.
         return "unknown"

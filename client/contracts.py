@@ -117,7 +117,7 @@ class Contracts:
             lambda stores: stores.amendments.void(self._context.caller, key, reason)
         )
 
-    async def _carrier(self, job: Job, bulk: bool = False) -> "runtime.runs.Carrier":
+    async def _carrier(self, job: Job, bulk: bool = False) -> runtime.runs.Carrier:
         owner = None
         if job.attempts:
             owner = await self._context.stored(lambda stores: stores.jobs.owner(job.school, job.job_id))

@@ -68,7 +68,7 @@ class Operations:
         return Replayed(**dict(queued))
 
 
-def _requeue(stores: "Stores", caller: Caller, job: Job, to_version: str | None, dry_run: bool) -> Job:
+def _requeue(stores: Stores, caller: Caller, job: Job, to_version: str | None, dry_run: bool) -> Job:
     version = _target(stores, job, to_version) if to_version else None
     stores.amendments.check_replay(job.school, job.job_id, version)
     # Reading the input lets a dry run, too, find one that is damaged.
@@ -78,7 +78,7 @@ def _requeue(stores: "Stores", caller: Caller, job: Job, to_version: str | None,
     return job if dry_run else stores.amendments.requeue(caller, job.job_id, version)
 
 
-def _target(stores: "Stores", job: Job, to_version: str) -> Version:
+def _target(stores: Stores, job: Job, to_version: str) -> Version:
     name, _, version = to_version.rpartition("@")
     if name and name != job.template:
         raise NotAllowed(f"Job {job.job_id} uses the template {job.template!r}, not {name!r}.")

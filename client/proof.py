@@ -94,7 +94,7 @@ class Proof:
         return (await self._children.run(examining.page_texts, pdf)).value
 
 
-def _data_of(job: Job, stores: "Stores") -> bytes:
+def _data_of(job: Job, stores: Stores) -> bytes:
     data = stores.blobs.get_if_kept(job.school, job.input_digest, job.job_id, "input")
     if data is None:
         raise NotFound(
@@ -104,6 +104,6 @@ def _data_of(job: Job, stores: "Stores") -> bytes:
     return data
 
 
-def _first_pdf(job: Job, stores: "Stores") -> bytes | None:
+def _first_pdf(job: Job, stores: Stores) -> bytes | None:
     kept = partial(stores.blobs.get_if_kept, job.school, holder=job.job_id)
     return kept(job.signed_digest, role="signed") or kept(job.output_digest, role="unsigned")

@@ -8,7 +8,7 @@ import asyncio
 import builtins
 import time
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from engross import runtime
 from engross.client import sources
@@ -22,8 +22,6 @@ from engross.schemas import data as contract_data
 from engross.schemas.base import now
 from engross.schemas.errors import InvalidTemplate, LimitExceeded
 from engross.schemas.templates import MAX_WORD_BYTES, Commit, Diff, Report, Version, WordImport
-
-T = TypeVar("T")
 
 WATERMARK = "PREVIEW"
 _LONGEST_REST_SECONDS = 1
@@ -157,5 +155,5 @@ class Templates:
     async def _for_child(self, template: str | Unstored) -> dict[str, bytes]:
         return content.without_builtin_fonts(await self.files(template))
 
-    async def _in_child(self, function: Callable[..., T], *arguments: Any) -> T:
+    async def _in_child[T](self, function: Callable[..., T], *arguments: Any) -> T:
         return (await self._renderer.children.run(function, *arguments)).value

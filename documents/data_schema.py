@@ -82,7 +82,7 @@ class _Shapes:
         self._root = root
         self._known: dict[tuple[tuple[int, bool], ...], Shape] = {}
 
-    def of(self, parts: list[_Part]) -> "Shape":
+    def of(self, parts: list[_Part]) -> Shape:
         found: dict[tuple[int, bool], _Part] = {}
         pending = list(parts)
         for schema, certain in pending:
@@ -106,7 +106,7 @@ class _Shapes:
         steps = (unquote(step).replace("~1", "/").replace("~0", "~") for step in reference.split("/")[1:])
         try:
             return reduce(lambda at, step: at[int(step) if isinstance(at, list) else step], steps, self._root)
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             return None  # The pointer is relative to a nested $id. Validation still follows it.
 
 
@@ -133,7 +133,7 @@ class Shape:
             return number
         return value
 
-    def field(self, name: str) -> "Shape":
+    def field(self, name: str) -> Shape:
         """Has no parts if the schema says nothing of the field."""
         return self.properties.get(name) or self._undeclared(name)
 
@@ -149,18 +149,18 @@ class Shape:
         return prepared
 
     @cached_property
-    def properties(self) -> "dict[str, Shape]":
+    def properties(self) -> dict[str, Shape]:
         names = {name: None for schema, _ in self.parts for name in schema.get("properties", ())}
         return {
             name: self._shapes.of([(s.get("properties", {}).get(name), sure) for s, sure in self.parts])
             for name in names
         }
 
-    def _undeclared(self, name: str) -> "Shape":
+    def _undeclared(self, name: str) -> Shape:
         return next((shape for pattern, shape in self._patterns if pattern.is_valid(name)), self.additional)
 
     @cached_property
-    def _patterns(self) -> "list[tuple[jsonschema_rs.Validator, Shape]]":
+    def _patterns(self) -> list[tuple[jsonschema_rs.Validator, Shape]]:
         return [
             (jsonschema_rs.validator_for({"pattern": pattern}), self._shapes.of([(inner, certain)]))
             for schema, certain in self.parts
@@ -168,11 +168,11 @@ class Shape:
         ]
 
     @cached_property
-    def additional(self) -> "Shape":
+    def additional(self) -> Shape:
         return self._shapes.of([(s.get("additionalProperties"), sure) for s, sure in self.parts])
 
     @cached_property
-    def items(self) -> "tuple[list[Shape], Shape]":
+    def items(self) -> tuple[list[Shape], Shape]:
         leading = next(
             ([(item, sure) for item in s["prefixItems"]] for s, sure in self.parts if "prefixItems" in s), []
         )

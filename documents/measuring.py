@@ -48,7 +48,7 @@ def measure(pdf: bytes) -> Measurement:
         # A lenient reader visits every object in order to repair the file, and a contract needs no repair.
         reader = PdfReader(BytesIO(pdf), strict=True)
         faults = list(islice(_faults(reader, pdf), _MAX_FAULTS))
-    except (PyPdfError, pymupdf.FileDataError, mupdf.FzErrorBase, LookupError, TypeError, AttributeError):
+    except PyPdfError, pymupdf.FileDataError, mupdf.FzErrorBase, LookupError, TypeError, AttributeError:
         raise LayoutFault("The PDF is damaged, and cannot be read back.") from None
     if faults:
         raise LayoutFault("The PDF is not fit to be signed:", faults)

@@ -47,7 +47,7 @@ class Heading:
 class Item:
     marker: str
     """As printed: a bullet, `3.` or `3.1`."""
-    blocks: "list[Block]"
+    blocks: list[Block]
 
 
 @dataclass(slots=True)
@@ -58,7 +58,7 @@ class List:
 
 @dataclass(slots=True)
 class Quote:
-    blocks: "list[Block]"
+    blocks: list[Block]
 
 
 @dataclass(slots=True)
@@ -88,7 +88,7 @@ class Table:
 class Columns:
     """Blocks side by side."""
 
-    columns: "list[list[Block]]"
+    columns: list[list[Block]]
     widths: list[float] | None = None
 
 
@@ -104,7 +104,7 @@ class Signature:
 class Keep:
     """Blocks that stay on one page if they fit on one."""
 
-    blocks: "list[Block]"
+    blocks: list[Block]
 
 
 @dataclass(slots=True)

@@ -96,7 +96,7 @@ def check_seal(entry: Entry) -> None:
 def _erased_by(entry: Entry) -> list[int]:
     try:
         return [int(sequence) for sequence in json.loads(entry.body or b"{}").get("erases", [])]
-    except (ValueError, TypeError, AttributeError):
+    except ValueError, TypeError, AttributeError:
         raise _bad(entry.sequence, "is not an audit entry") from None
 
 

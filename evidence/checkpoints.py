@@ -21,7 +21,7 @@ def make_checkpoint(school: str, head: Head, signer: StatementSigner) -> Checkpo
 def read_checkpoint(content: bytes, source: str = "the file") -> Checkpoint:
     try:
         return Checkpoint.model_validate(parse(content, source))
-    except (ValidationError, InvalidRequest):
+    except ValidationError, InvalidRequest:
         raise InvalidRequest(f"{source} is not a checkpoint. Give one as engross exported it.") from None
 
 

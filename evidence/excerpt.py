@@ -33,7 +33,7 @@ class Excerpt(BaseModel):
     entries: list[OpenEntry] = Field(min_length=1)
 
     @classmethod
-    def of(cls, entries: Sequence[Entry], previous_link: str) -> "Excerpt":
+    def of(cls, entries: Sequence[Entry], previous_link: str) -> Excerpt:
         opened = [
             OpenEntry(sequence=entry.sequence, salt=entry.salt.hex(), body=entry.body.decode())
             for entry in entries

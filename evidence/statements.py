@@ -7,7 +7,7 @@ so a signature of one kind is no use as another.
 from base64 import b64decode, b64encode
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -18,17 +18,15 @@ from engross.evidence.trust import Supplied, Trust
 from engross.schemas.errors import VerificationFailed
 from engross.schemas.evidence import Statement
 
-S = TypeVar("S", bound=Statement)
-
 
 class StatementSigner(Protocol):
     @property
-    def certificates(self) -> Sequence[bytes]: ...
+    def certificates[S: Statement](self) -> Sequence[bytes]: ...
 
     def sign_bytes(self, message: bytes, /) -> bytes: ...
 
 
-def sign_statement(kind: type[S], signer: StatementSigner, **fields: object) -> S:
+def sign_statement[S: Statement](kind: type[S], signer: StatementSigner, **fields: object) -> S:
     now = datetime.now(UTC).replace(microsecond=0)
     certificates = [b64encode(each).decode() for each in signer.certificates]
     draft = kind.model_validate({"at": now, **fields, "certificates": certificates, "signature": ""})
@@ -39,7 +37,7 @@ def check_statement(statement: Statement, what: str) -> None:
     """Raise unless the statement is what the key of its certificate signed. `what` names it in errors."""
     try:
         genuine = has_signed(author_of(statement), _message(statement), b64decode(statement.signature))
-    except (ValueError, UnsupportedAlgorithm, x509.InvalidVersion):
+    except ValueError, UnsupportedAlgorithm, x509.InvalidVersion:
         genuine = False
     if not genuine:
         raise VerificationFailed(f"{what} was changed after it was signed.")

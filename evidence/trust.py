@@ -35,7 +35,7 @@ class Supplied:
     crls: list[crl.CertificateList] = field(default_factory=list)
 
     @classmethod
-    def chain(cls, certificates: Iterable[bytes]) -> "Supplied":
+    def chain(cls, certificates: Iterable[bytes]) -> Supplied:
         return cls([asn1.Certificate.load(each) for each in certificates])
 
 
@@ -44,7 +44,7 @@ class Trust:
         self._named = set(trusted)
         try:
             self._authorities = list(filter(_is_authority, Supplied.chain(self._named).certificates))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise InvalidRequest("A trusted certificate is not DER. Use `read_certificates`.") from None
 
     def names(self, certificate: bytes) -> bool:
@@ -100,7 +100,7 @@ class Trust:
                 return "lacks the revocation data that its level promises"
             # Data that says nothing about that moment, such as a later revocation, is as good as none.
             return self._doubt_about_issuer(certificate, moment, Supplied(supplied.certificates), False)
-        except (PathBuildingError, ValidationError):
+        except PathBuildingError, ValidationError:
             return "has no valid chain to a trusted certificate"
         return None
 

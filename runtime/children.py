@@ -11,18 +11,16 @@ import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from engross.runtime.child import LENGTH, Reply, frame
 from engross.schemas.errors import InternalError, LimitExceeded
-
-T = TypeVar("T")
 
 _INHERITED = ("PYTHON", "LD_", "DYLD_", "LANG", "LC_", "HOME", "TMPDIR")
 """Children parse strangers' files, so they get what Python needs and no password."""
 
 
-class Done(NamedTuple, Generic[T]):
+class Done[T](NamedTuple):
     value: T
     peak_memory: int | None
 
@@ -38,7 +36,7 @@ class Children:
             self._idle.put_nowait(None)
         self._alive: set[Process] = set()
 
-    async def run(self, function: Callable[..., T], *arguments: Any) -> Done[T]:
+    async def run[T](self, function: Callable[..., T], *arguments: Any) -> Done[T]:
         """Call a module-level function in a child. Cancelling the call kills the child."""
         child = await self._idle.get()
         reusable = False
@@ -105,7 +103,7 @@ class Children:
             await child.stdin.drain()
             header = await child.stdout.readexactly(LENGTH.size)
             reply: Reply = pickle.loads(await child.stdout.readexactly(*LENGTH.unpack(header)))
-        except (asyncio.IncompleteReadError, ConnectionError):
+        except asyncio.IncompleteReadError, ConnectionError:
             if await child.wait() == -signal.SIGALRM:
                 raise LimitExceeded(
                     f"The document took more than {self._seconds} s. "

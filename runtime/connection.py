@@ -22,7 +22,7 @@ class Connection:
         self.ui_url = settings.temporal_ui_url
         self.stopped_the_stack = False
 
-    async def client(self, *, usual_ports: bool = False) -> "Client":
+    async def client(self, *, usual_ports: bool = False) -> Client:
         async with self._connecting:
             if self._client is None:
                 self._client = await runtime.temporal.connect(

@@ -35,7 +35,7 @@ async def monitoring(address: str, checks: Mapping[str, Check]) -> AsyncIterator
     try:
         try:
             await web.TCPSite(runner, host.strip("[]") or "127.0.0.1", int(port)).start()
-        except (OSError, ValueError, OverflowError):
+        except OSError, ValueError, OverflowError:
             raise InvalidSettings(
                 f"ENGROSS_MONITOR_ADDRESS must be a free HOST:PORT; {address} is not."
             ) from None

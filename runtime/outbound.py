@@ -32,7 +32,7 @@ def is_plainly_private(url: str) -> bool:
         return host.rstrip(".").rpartition(".")[2] == "localhost"
 
 
-def session(seconds: float, *, allow_private: bool) -> "aiohttp.ClientSession":
+def session(seconds: float, *, allow_private: bool) -> aiohttp.ClientSession:
     """Checks each address as its socket is made, so no spelling, DNS answer or redirect gets round it."""
     import aiohttp
 

@@ -30,7 +30,7 @@ class EngrossError(Exception):
         return type(self).__name__
 
     @staticmethod
-    def from_code(code: str, message: str) -> "EngrossError":
+    def from_code(code: str, message: str) -> EngrossError:
         """Rebuild an error that crossed a process or was read from a job record."""
         classes: list[type[EngrossError]] = [EngrossError]
         for kind in classes:

@@ -32,7 +32,7 @@ class JobError(Result):
     message: str
 
     @classmethod
-    def of(cls, error: EngrossError) -> "JobError":
+    def of(cls, error: EngrossError) -> JobError:
         return cls(code=error.code, message=str(error))
 
     def exception(self) -> EngrossError:

@@ -94,7 +94,7 @@ class Database:
 def _parse(given: str | URL) -> URL:
     try:
         url = make_url(given)
-    except (exc.ArgumentError, ValueError):
+    except exc.ArgumentError, ValueError:
         url = URL.create("unknown")
     if "@" in (url.host or ""):
         raise InvalidSettings("In ENGROSS_DATABASE_URL, write an @ in the password as %40.")

@@ -5,7 +5,7 @@ a contract spends on its records. So a fetched row has the fields of its table's
 """
 
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from sqlalchemy import Connection, Insert, Update, bindparam, insert, update
 from sqlalchemy.dialects import postgresql, sqlite
@@ -13,18 +13,18 @@ from sqlalchemy.orm import class_mapper
 from sqlalchemy.sql.selectable import TypedReturnsRows
 from sqlmodel import SQLModel
 
-Row = TypeVar("Row", bound=SQLModel)
 
-
-def fetch(connection: Connection, query: TypedReturnsRows[Row], **values: object) -> list[Row]:
+def fetch[Row: SQLModel](connection: Connection, query: TypedReturnsRows[Row], **values: object) -> list[Row]:
     return cast("list[Row]", connection.execute(query, values).all())
 
 
-def fetch_first(connection: Connection, query: TypedReturnsRows[Row], **values: object) -> Row | None:
+def fetch_first[Row: SQLModel](
+    connection: Connection, query: TypedReturnsRows[Row], **values: object
+) -> Row | None:
     return cast("Row | None", connection.execute(query, values).first())
 
 
-def fetch_one(connection: Connection, query: TypedReturnsRows[Row], **values: object) -> Row:
+def fetch_one[Row: SQLModel](connection: Connection, query: TypedReturnsRows[Row], **values: object) -> Row:
     return cast("Row", connection.execute(query, values).one())
 
 
@@ -32,7 +32,7 @@ def fields_of(row: SQLModel, *names: str) -> dict[str, Any]:
     return {name: getattr(row, name) for name in names}
 
 
-def add(connection: Connection, table: type[Row], **values: object) -> Row:
+def add[Row: SQLModel](connection: Connection, table: type[Row], **values: object) -> Row:
     """Returns the row, with its defaults."""
     return fetch_one(connection, insert(table).returning(table), **values)
 
@@ -42,7 +42,7 @@ def add_if_absent(connection: Connection, table: type[SQLModel], **values: objec
     return connection.execute(_insert_if_absent(connection.dialect.name, table), values).rowcount == 1
 
 
-def change(connection: Connection, table: type[Row], row: Row, **values: object) -> Row:
+def change[Row: SQLModel](connection: Connection, table: type[Row], row: Row, **values: object) -> Row:
     """Change a locked row, and return it as it now is."""
     statement, key = _update_by_key(table)
     which = {f"its_{name}": getattr(row, name) for name in key}

@@ -5,7 +5,7 @@ FastAPI's own body parameters would be read before the key is checked, and would
 
 import asyncio
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi import Request
 from starlette.datastructures import UploadFile
@@ -14,8 +14,6 @@ from starlette.types import Message
 from engross.schemas import base, data
 from engross.schemas.errors import InvalidRequest, LimitExceeded
 from engross.web import limits
-
-Body = TypeVar("Body", bound=base.Request)
 
 
 @dataclass(frozen=True)
@@ -37,11 +35,13 @@ async def read_bytes(request: Request, limit: int) -> bytes:
     return await _limited(request, limit).body()
 
 
-async def read_json(request: Request, model: type[Body], limit: int = limits.SMALL_BYTES) -> Body:
+async def read_json[Body: base.Request](
+    request: Request, model: type[Body], limit: int = limits.SMALL_BYTES
+) -> Body:
     return await parse_json(await read_bytes(request, limit), model)
 
 
-async def parse_json(raw: bytes, model: type[Body]) -> Body:
+async def parse_json[Body: base.Request](raw: bytes, model: type[Body]) -> Body:
     return await asyncio.to_thread(lambda: model.of(data.parse(raw or b"{}", "The body")))
 
 

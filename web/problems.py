@@ -44,7 +44,7 @@ class Problem(BaseModel):
     errors: list[Fault]
 
     @classmethod
-    def of(cls, raised: Exception) -> "Problem":
+    def of(cls, raised: Exception) -> Problem:
         error = _explain(raised)
         status = raised.status_code if isinstance(raised, HTTPException) else error.http_status
         return cls(

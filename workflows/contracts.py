@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable
 from contextlib import suppress
-from typing import TypeVar
 
 from temporalio import workflow
 from temporalio.common import RawValue, SearchAttributeKey
@@ -22,8 +21,6 @@ from engross.schemas.steps import (
     keywords_of,
 )
 from engross.workflows.steps import FOR_EVER, NOTHING, Step, failure_of, reason_for
-
-T = TypeVar("T")
 
 # Twelve attempts outlast an outage of two minutes. No limit depends on the size of the document.
 # Admit tries for an hour, because until it succeeds a bare client's request has no job to replay.
@@ -81,7 +78,7 @@ async def _issue(ticket: Ticket) -> Job:
         return await _despite_cancellation(end(Job, Ending(ticket=ticket, error=reason)))
 
 
-async def _despite_cancellation(step: Awaitable[T]) -> T:
+async def _despite_cancellation[T](step: Awaitable[T]) -> T:
     """A run that left its job unfinished would have it resumed by the sweep, and signed after all."""
     task = asyncio.ensure_future(step)
     with suppress(asyncio.CancelledError):

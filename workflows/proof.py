@@ -1,14 +1,12 @@
 """`WriteEvidence` and `SignCheckpoint`: how a client that holds no key has a worker sign for a school."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from temporalio import workflow
 from temporalio.exceptions import ActivityError
 
 from engross.schemas.requests import JobReference
 from engross.workflows.steps import Step, failure_of, reason_for
-
-T = TypeVar("T")
 
 # Few attempts, since someone is waiting and can ask again.
 write_bundle = Step("write_bundle", "Gather and sign a contract's evidence", timeout=240, attempts=3)
@@ -31,7 +29,7 @@ class SignCheckpoint:
         return await _take(sign_checkpoint, int, school)
 
 
-async def _take(step: Step, result_type: type[T], argument: Any) -> T:
+async def _take[T](step: Step, result_type: type[T], argument: Any) -> T:
     try:
         return await step(result_type, argument)
     except ActivityError as failure:

@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 from temporalio import workflow
 from temporalio.api.common.v1 import Payload
@@ -12,8 +12,6 @@ from temporalio.exceptions import ActivityError, ApplicationError, CancelledErro
 
 from engross.schemas.errors import Cancelled, TimedOut
 from engross.schemas.jobs import JobError
-
-T = TypeVar("T")
 
 FOR_EVER = 0
 NOTHING = RawValue(Payload(metadata={"encoding": b"binary/null"}))
@@ -34,7 +32,7 @@ class Step:
     longest_pause: float = 15
     """With the heartbeat, this keeps the wait for a killed worker's step under 30 s."""
 
-    async def __call__(self, result_type: type[T], *arguments: Any) -> T:
+    async def __call__[T](self, result_type: type[T], *arguments: Any) -> T:
         result: T = await workflow.execute_activity(
             self.name,
             args=arguments,

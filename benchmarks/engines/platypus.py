@@ -96,7 +96,7 @@ class _Story:
                 return [platypus.Spacer(0, 56), platypus.Table([captions], style=[line])]
             case "columns":
                 widths = [width * share for share in it["shares"]]
-                cells = list(map(self._flowables, it["columns"], widths))
+                cells = list(map(self._flowables, it["columns"], widths, strict=True))
                 return [platypus.Table([cells], widths, style=[("VALIGN", (0, 0), (-1, 0), "TOP")])]
             case "keep":
                 return [platypus.KeepTogether(self._flowables(it["blocks"], width))]

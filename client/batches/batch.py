@@ -25,7 +25,7 @@ class Batches:
     def __init__(self, context: Context) -> None:
         self._context = context
 
-    async def check(self, template: str | Path, sheet: Path, options: BatchOptions) -> "Batch":
+    async def check(self, template: str | Path, sheet: Path, options: BatchOptions) -> Batch:
         """Read every row of a CSV, XLSX or JSON Lines file, and issue nothing yet.
 
         A bad row becomes a finding. Only a sheet that cannot be used as a whole raises.

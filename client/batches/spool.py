@@ -4,12 +4,9 @@ import os
 import pickle
 import tempfile
 import threading
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
 
 
-class Spool(Generic[T]):
+class Spool[T]:
     """The file has no name, so nobody else can read or change it, and it goes with the process."""
 
     def __init__(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from itertools import chain, groupby, islice
 from operator import attrgetter
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import pymupdf
 from PIL import ImageChops
@@ -14,8 +14,6 @@ from engross.documents.rendering import render
 from engross.documents.template import Template
 from engross.schemas.errors import InvalidRequest
 from engross.schemas.templates import Files, MarkedPage, Side
-
-T = TypeVar("T")
 
 MAX_PAGES = 50
 _PAGE_PIXELS, _TILE_PIXELS = 1200, 400
@@ -74,7 +72,7 @@ def of_changes(sample: str, old: Printed, new: Printed) -> Iterator[MarkedPage]:
         yield from _marked(sample, "new", after, added)
 
 
-def _unshared(old: list[T], new: list[T], key: Callable[[T], str]) -> Iterator[tuple[list[T], list[T]]]:
+def _unshared[T](old: list[T], new: list[T], key: Callable[[T], str]) -> Iterator[tuple[list[T], list[T]]]:
     matcher = SequenceMatcher(None, list(map(key, old)), list(map(key, new)))
     for change, start, end, new_start, new_end in matcher.get_opcodes():
         if change != "equal":

@@ -35,7 +35,7 @@ class Frame:
         """The side that the template's language begins a line on."""
         return "right" if self.composer.rtl else "left"
 
-    def part(self, offset: float, width: float) -> "Frame":
+    def part(self, offset: float, width: float) -> Frame:
         """A narrower frame, `offset` from the starting side."""
         return Frame(self.left_of(offset, width), width, self.room, self.look, self.composer, self.bitmap)
 

@@ -76,7 +76,7 @@ def _decode(content: bytes) -> Image.Image:
         image.draft(None, (_LONGEST_SIDE, _LONGEST_SIDE))
         image.load()
         return _in_srgb(ImageOps.exif_transpose(image))
-    except (Image.DecompressionBombError, MemoryError):
+    except Image.DecompressionBombError, MemoryError:
         raise UnusableImage(f"it is too large; scale it to well under {MAX_IMAGE_PIXELS:,} pixels") from None
     except Exception:  # Pillow raises whatever its parsing runs into.
         raise UnusableImage("it is damaged; save it again as PNG, JPEG or SVG") from None

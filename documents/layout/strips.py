@@ -18,13 +18,13 @@ class Tag:
     """A part of the document's logical structure, named as in tagged PDF."""
 
     role: str
-    content: "list[Tag | tuple[int, int | str]]"
+    content: list[Tag | tuple[int, int | str]]
     """Inner tags. Drawing adds each page that the tag is on, with the id or annotation that it has there."""
     entries: str = ""
     number: int = 0
     """Further entries of its PDF object, and that object's number, once it is drawn."""
 
-    def add(self, role: str) -> "Tag":
+    def add(self, role: str) -> Tag:
         child = Tag(role, [])
         self.content.append(child)
         return child
@@ -97,7 +97,7 @@ class Strip:
     starts_page: bool = False
     is_filler: bool = False
     """A rule or a blank line, which is not worth a page."""
-    heading: "Strip | None" = None
+    heading: Strip | None = None
     """A table's header, to repeat if a page begins here."""
 
 

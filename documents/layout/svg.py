@@ -29,7 +29,7 @@ def rasterize(content: bytes) -> tuple[bytes, float]:
     """A PNG of the drawing, and the drawing's own width in CSS pixels."""
     try:
         root = ElementTree.fromstring(content)
-    except (ElementTree.ParseError, LookupError, ValueError):
+    except ElementTree.ParseError, LookupError, ValueError:
         raise UnusableImage("it is not a PNG, JPEG or well-formed SVG file; save it as one") from None
     for element in root.iter():
         _check(element)
@@ -46,7 +46,7 @@ def rasterize(content: bytes) -> tuple[bytes, float]:
             serif_family=_FAMILY,
             sans_serif_family=_FAMILY,
         )
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise UnusableImage("it is not an SVG that can be drawn; export it again, or as PNG") from None
     if Image.open(BytesIO(png)).getbbox() is None:
         raise UnusableImage("nothing in it can be drawn; export it again, or as PNG")

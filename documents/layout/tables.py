@@ -122,7 +122,7 @@ def fit_columns(columns: Sequence[Sequence[Passage]], total: float) -> list[floa
         words = [_longest_word_over(width, column) for width, column in zip(widths, columns, strict=True)]
         if all(word <= need for word, need in zip(words, needed, strict=True)):
             return widths if sum(needed) < total else _level(needed, widths, total)
-        needed = list(map(max, needed, words))
+        needed = list(map(max, needed, words, strict=True))
 
 
 def _longest_word_over(width: float, column: Sequence[Passage]) -> float:

@@ -20,7 +20,7 @@ def read_certificates(content: bytes, source: str = "the file") -> list[bytes]:
         if b"-----BEGIN" in content:
             return [der(certificate) for certificate in x509.load_pem_x509_certificates(content)]
         return [der(x509.load_der_x509_certificate(content))]
-    except (ValueError, x509.InvalidVersion):
+    except ValueError, x509.InvalidVersion:
         raise InvalidRequest(
             f"{source} holds no readable certificate. Give a PEM file (-----BEGIN CERTIFICATE-----) or DER."
         ) from None

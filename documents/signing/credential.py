@@ -25,7 +25,7 @@ class Credential:
     """The key's own certificate, then each issuer in turn."""
 
     @classmethod
-    def assemble(cls, source: str, sign: SignBytes, certificates: Sequence[x509.Certificate]) -> "Credential":
+    def assemble(cls, source: str, sign: SignBytes, certificates: Sequence[x509.Certificate]) -> Credential:
         """Find the key's certificate and its issuers among `certificates`, whatever their order."""
         if not certificates:
             raise InvalidSigningKey(

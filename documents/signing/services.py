@@ -43,7 +43,7 @@ class TimestampService(HTTPTimeStamper):
         try:
             token = await super().async_timestamp(message_digest, md_algorithm)
             check_timestamp(self.name, token["content"], lambda _: message_digest)
-        except (OSError, ValueError, TypeError, AttributeError, LookupError, VerificationFailed):
+        except OSError, ValueError, TypeError, AttributeError, LookupError, VerificationFailed:
             raise Unavailable(
                 f"{self.name} gave no sound timestamp, so nothing was signed. Check its URL, or try later."
             ) from None
@@ -84,7 +84,7 @@ async def gather_revocation_data(
     except RevokedError as error:
         revoked = in_utc(error.revocation_dt)
         raise unfit(f"{subject}: a certificate of its chain was revoked on {revoked}. Replace it.") from None
-    except (InsufficientRevinfoError, OSError, ValueError, aiohttp.ClientError):
+    except InsufficientRevinfoError, OSError, ValueError, aiohttp.ClientError:
         raise Unavailable(
             f"{subject}: its certificate authority gave no revocation data, so nothing was signed. Try later."
         ) from None

@@ -156,7 +156,7 @@ def _open_for_signing(pdf: bytes) -> tuple[IncrementalPdfFileWriter, Any]:
     try:
         update = SignatureUpdate(BytesIO(pdf))
         fields = {name: (value, field) for name, value, field in enumerate_sig_fields(update)}
-    except (PdfError, ValueError, LookupError):
+    except PdfError, ValueError, LookupError:
         raise InvalidRequest("The file to sign is not a sound PDF. Sign what `render` returned.") from None
     if SCHOOL_FIELD not in fields:
         raise LayoutFault(

@@ -57,7 +57,7 @@ class Dates:
                 return date.fromisoformat(value)
             moment = datetime.fromisoformat(value.upper())
             return moment.astimezone(self._zone) if moment.tzinfo else moment.replace(tzinfo=self._zone)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise UnfitValue(value, needed) from None
 
     def _write(self, write: Callable[..., str], moment: object, format: object) -> str:

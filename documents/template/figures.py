@@ -41,7 +41,7 @@ class Figures:
         amount = as_number(value).quantize(unit, ROUND_HALF_UP)
         return (notation if symbol else self._plain).write(f"{amount or abs(amount):f}")
 
-    def _learn(self, currency: str) -> "tuple[Decimal, _Notation]":
+    def _learn(self, currency: str) -> tuple[Decimal, _Notation]:
         unit = _unit(minor_digits(currency))
         pattern = self._locale.currency_formats["standard"]
         return self._currencies.setdefault(currency, (unit, _Notation(self._locale, pattern, currency)))

@@ -6,7 +6,7 @@ import tomllib
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from babel import Locale, UnknownLocaleError
 from pydantic import (
@@ -41,14 +41,12 @@ _MIN_TEXT_AREA = 72.0
 _MAX_PAGE_SIDE = 14_400.0
 _MAX_REMOTE_ASSETS = 20
 
-M = TypeVar("M", bound=BaseModel)
-
 
 def locale_of(language: str) -> Locale:
     try:
         if re.fullmatch(r"[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8})*", language):
             return Locale.parse(language, sep="-")
-    except (ValueError, UnknownLocaleError):
+    except ValueError, UnknownLocaleError:
         pass
     raise ValueError('a language is a tag such as "en-IN" or "hi"')
 
@@ -228,7 +226,7 @@ def remote_assets(source: str) -> dict[str, RemoteAsset]:
     return _read(_Remotes, source, {}).remote
 
 
-def _read(model: type[M], source: str, files: Mapping[str, bytes]) -> M:
+def _read[M: BaseModel](model: type[M], source: str, files: Mapping[str, bytes]) -> M:
     try:
         return model.model_validate(tomllib.loads(source), context=files)
     except tomllib.TOMLDecodeError as error:

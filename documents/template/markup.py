@@ -67,7 +67,7 @@ class _Place:
     within: Within = ()
     align: tree.Align | None = None
 
-    def inside(self, container: Container, line: int) -> "_Place":
+    def inside(self, container: Container, line: int) -> _Place:
         within = (*self.within, container)
         if sum(outer.kind not in ("item", "column") for outer in within) > MAX_NESTING:
             raise TooMuch(f"lists, quotes, columns and keeps nest more than {MAX_NESTING} deep", line)

@@ -43,7 +43,7 @@ class Switch:
 
     statement: nodes.Node | None
     body: Body
-    ends_turn_of: "Switch | None" = None
+    ends_turn_of: Switch | None = None
 
 
 @dataclass

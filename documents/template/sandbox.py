@@ -36,7 +36,7 @@ def compile_logic(body: Body, filters: dict[str, Function]) -> Template:
 
 
 class _Generator(CodeGenerator):
-    environment: "_Sandbox"
+    environment: _Sandbox
 
     def visit_Const(self, node: nodes.Const, frame: Frame) -> None:  # noqa: N802
         if node.value is None or type(node.value) in (bool, int, str):

@@ -112,7 +112,7 @@ def _from_library(locale: Locale, amount: Decimal, currency: str) -> str | None:
         return None
     try:
         return str(num2words(amount, lang=language, to="currency", currency=currency))
-    except (TypeError, IndexError):  # Some of its languages take no currency, or lack a plural.
+    except TypeError, IndexError:  # Some of its languages take no currency, or lack a plural.
         return None
 
 

@@ -91,5 +91,5 @@ def visual_order(levels: Sequence[int]) -> list[int]:
 def is_written_rtl(language: str) -> bool:
     try:
         return Locale.parse(language, sep="-").text_direction == "rtl"
-    except (ValueError, UnknownLocaleError):
+    except ValueError, UnknownLocaleError:
         return False

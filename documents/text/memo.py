@@ -1,10 +1,7 @@
 """Caches of shaped text. They share one budget of characters, since an entry may be a word or a chapter."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
-
-Key = TypeVar("Key")
-Value = TypeVar("Value")
+from typing import Any
 
 _CAPACITY = 1_000_000
 """In characters, for the whole process: some tens of megabytes."""
@@ -25,7 +22,7 @@ class _Budget:
 _budget = _Budget()
 
 
-class Memo(dict[Key, Value]):
+class Memo[Key, Value](dict[Key, Value]):
     """`memo[key]` is `compute(key)`, and a hit costs one dictionary look-up."""
 
     __slots__ = ("_characters", "_compute")

@@ -6,7 +6,7 @@ from functools import lru_cache
 from engross import documents
 
 _MAX_TEMPLATES = 512
-_templates: dict[str, "documents.Template"] = {}
+_templates: dict[str, documents.Template] = {}
 """By version, the least recently used first."""
 
 

@@ -40,7 +40,7 @@ def holds(old, new):
     if isinstance(old, dict):
         return all(holds(value, new[name]) for name, value in old.items())
     if isinstance(old, list):
-        return len(old) == len(new) and all(map(holds, old, new))
+        return len(old) == len(new) and all(map(holds, old, new, strict=True))
     return old == new
 
 

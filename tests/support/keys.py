@@ -26,7 +26,7 @@ _OTHER_USAGES = ("key_encipherment", "data_encipherment", "key_agreement", "enci
 class Key:
     private: object
     certificate: x509.Certificate
-    issuer: "Key | None"
+    issuer: Key | None
 
     @property
     def chain(self):

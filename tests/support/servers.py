@@ -48,7 +48,7 @@ class Server:
     def _is_ready(self):
         try:
             self.probe()
-        except (OSError, psycopg.OperationalError, subprocess.CalledProcessError):
+        except OSError, psycopg.OperationalError, subprocess.CalledProcessError:
             return False
         return True
 

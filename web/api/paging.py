@@ -1,19 +1,18 @@
 """Lists that come a page at a time, newest first."""
 
 from collections.abc import Callable
-from typing import Annotated, Generic, Self, TypeVar
+from typing import Annotated, Self
 
 from fastapi import Query
 from pydantic import BaseModel, Field
 
 from engross.client.contracts import MAX_PAGE
 
-Item = TypeVar("Item")
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE, description="The most items on a page.")]
 Cursor = Annotated[str | None, Query(description="The `next_cursor` of the page before.")]
 
 
-class Page(BaseModel, Generic[Item]):
+class Page[Item](BaseModel):
     items: list[Item]
     next_cursor: str | None = Field(description="Null when there are no more.")
 

@@ -214,7 +214,7 @@ class Blocks:
         try:
             with image.open() as file:
                 content, suffix = _drawable(file.read())
-        except (OSError, KeyError, ValueError, InvalidFileReferenceError, Image.DecompressionBombError):
+        except OSError, KeyError, ValueError, InvalidFileReferenceError, Image.DecompressionBombError:
             self.left_out.append(
                 f"A picture ({image.content_type}) was left out. Add it as PNG, JPEG or SVG."
             )

@@ -30,7 +30,7 @@ def convert(word_file: bytes, name: str) -> WordImport:
         package = Package(word_file)
         read = docx.read(package.for_mammoth())
         blocks = Blocks(read.value)
-    except (BadZipFile, ZlibError, SyntaxError, OSError, LookupError, ValueError, RuntimeError):
+    except BadZipFile, ZlibError, SyntaxError, OSError, LookupError, ValueError, RuntimeError:
         raise InvalidRequest(
             "The file is not a Word document that can be read. Save it as .docx, without a password."
         ) from None

@@ -59,7 +59,7 @@ def test_threads_share_one_signer():
     contracts = [contract(student=f"Student {number}") for number in range(16)]
     with ThreadPoolExecutor(8) as threads:
         signed = list(threads.map(signer.sign, contracts))
-    assert all(map(bytes.startswith, signed, contracts))
+    assert all(map(bytes.startswith, signed, contracts, strict=True))
     assert all(verify_pdf(each, [keys.root().der]).ok for each in signed)
 
 
