@@ -74,7 +74,7 @@ def _requeue(stores: Stores, caller: Caller, job: Job, to_version: str | None, d
     # Reading the input lets a dry run, too, find one that is damaged.
     stored = stores.blobs.get(job.school, job.input_digest or "")
     if version:
-        stores.admission.schema_of(job.school, version.version).apply(data.parse(stored))
+        stores.versions.schema_of(job.school, version.version).apply(data.parse(stored))
     return job if dry_run else stores.amendments.requeue(caller, job.job_id, version)
 
 

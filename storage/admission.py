@@ -4,13 +4,11 @@ The typed client and the `admit` activity both come through here. A refusal bind
 """
 
 import json
-from functools import lru_cache
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam
 from sqlmodel import select
 
-from engross.documents.data_schema import DataSchema
 from engross.schemas import data
 from engross.schemas.base import new_id
 from engross.schemas.digests import digest_of, short
@@ -49,7 +47,6 @@ class Admission:
         self._schools = schools
         self._versions = versions
         self._jobs = records
-        self.schema_of = lru_cache(maxsize=1024)(self._load_schema)
 
     def admit(self, request: ContractRequest, actor: str, run_id: str | None = None) -> Job:
         """Return the request's job, which is new unless the same request came before.
@@ -75,7 +72,7 @@ class Admission:
                 return self._jobs.record(connection, earlier)
 
         version = given or self._pin(request)
-        self.schema_of(school, version).apply(values)
+        self._versions.schema_of(school, version).apply(values)
         supersedes = None
         with self._database.read() as connection:
             require_approval(connection, school, name, version)
@@ -119,9 +116,6 @@ class Admission:
             return self._versions.pin(request.school, request.reference)
         except NotFound as error:
             raise InvalidRequest(str(error)) from None
-
-    def _load_schema(self, school: str, version: str) -> DataSchema:
-        return DataSchema(self._versions.files(school, version, "schema.json")["schema.json"])
 
 
 def _admitted_by(connection: Connection, run_id: str | None) -> JobRow | None:

@@ -2,11 +2,13 @@
 
 import unicodedata
 from collections.abc import Mapping
+from functools import lru_cache
 
 from sqlalchemy import Connection, Text, bindparam, cast
 from sqlmodel import col, select
 
 from engross.documents import content
+from engross.documents.data_schema import DataSchema
 from engross.schemas.digests import digest_of, short
 from engross.schemas.errors import ContentLost, NotAllowed, NotFound
 from engross.schemas.requests import Caller
@@ -28,6 +30,10 @@ class Versions:
     def __init__(self, database: Database, *, production: bool) -> None:
         self._database = database
         self._production = production
+        self.schema_of = lru_cache(maxsize=1024)(self._load_schema)
+
+    def _load_schema(self, school: str, version: str) -> DataSchema:
+        return DataSchema(self.files(school, version, content.SCHEMA)[content.SCHEMA])
 
     def stage(self, files: Mapping[str, bytes]) -> Manifest:
         """Store the files that are new. They belong to nothing until a commit names them."""

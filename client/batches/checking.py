@@ -96,7 +96,7 @@ class Checker:
 
     def _layout(self, version: str) -> Layout | InvalidRequest:
         if version not in self._layouts:
-            schema = self._stores.admission.schema_of(self._version.school, version)
+            schema = self._stores.versions.schema_of(self._version.school, version)
             try:
                 self._layouts[version] = Layout(schema, self._columns, self._options)
             except InvalidRequest as misfit:
