@@ -4,32 +4,12 @@ pytest tests/releases/record_stores.py
 """
 
 import json
-import sqlite3
-import subprocess
-import tarfile
-from contextlib import closing
-from importlib.metadata import version
-from pathlib import Path
 
-from engross.documents import content
 from engross.schemas.jobs import JobFilter
 from engross.worker import QUEUES
-from support import keys
-from support.site import AGREEMENT, SCHOOL, sample
-
-FOLDER = Path(__file__).parent / version("engross")
-
-
-def small_agreement():
-    """It pins one built-in font, as if another release had made it. That keeps the archives small."""
-    files = content.read_folder(AGREEMENT)
-    order = json.loads(files[content.BUILTIN_FONT_ORDER])
-    kept = {
-        name: file for name, file in files.items() if not name.endswith(".ttf") or "NotoSans-Regular" in name
-    }
-    return kept | {
-        content.BUILTIN_FONT_ORDER: json.dumps({style: ["NotoSans-Regular.ttf"] for style in order}).encode()
-    }
+from support import keys, releases
+from support.site import SCHOOL, sample
+from support.templates import write_files
 
 
 async def live_a_little(site):
@@ -37,7 +17,7 @@ async def live_a_little(site):
     engross = site.engross
     await engross.schools.create(require_approval=True, keep_unsigned_days=36500)
     async with site.worker(QUEUES):
-        committed = await engross.templates.commit(small_agreement(), "The first wording")
+        committed = await engross.templates.commit(releases.small_agreement(), "The first wording")
         await engross.acting(SCHOOL, "ravi").templates.approve(committed.reference)
         await engross.templates.publish(committed.reference)
         await engross.templates.previews.wait("agreement")
@@ -65,20 +45,10 @@ async def live_a_little(site):
 async def test_record(empty_site, storage, postgres, tmp_path):
     site, folder = empty_site, tmp_path / "archive"
     files = await live_a_little(site) | {f"blobs/{name}": blob for name, blob in site.blobs().items()}
-    for name, file in (files | {"root.der": keys.root().der}).items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(file)
+    write_files(folder, files | {"root.der": keys.root().der})
     if site.settings.production:
         url = site.settings.database_url.get_secret_value()
-        subprocess.run(
-            [postgres.bin / "pg_dump", "--no-owner", "--file", folder / "records.sql", url], check=True
-        )
+        releases.dump_postgresql(postgres, url, folder / "records.sql")
     else:
-        with closing(sqlite3.connect(site.settings.records_file)) as database:
-            database.execute("VACUUM INTO ?", [str(folder / "records.db")])
-
-    FOLDER.mkdir(exist_ok=True)
-    with tarfile.open(FOLDER / f"{storage}.tar.xz", "x:xz") as archive:
-        archive.add(
-            folder, ".", filter=lambda member: member.replace(uid=0, gid=0, uname="", gname="", deep=False)
-        )
+        releases.copy_sqlite(site.settings.records_file, folder / "records.db")
+    releases.pack(folder, storage)

@@ -2,33 +2,28 @@
 
 import json
 import shutil
-import subprocess
-import tarfile
-from pathlib import Path
 
 import pytest
 
 from engross.documents import content
 from engross.evidence.bundle import verify
 from engross.schemas.errors import KeyConflict
+from support import releases
 from support.site import SCHOOL
 
-RELEASES = sorted({path.parent for path in Path(__file__).parent.glob("*/*.tar.xz")})
+RELEASES = releases.releases_with("sqlite-folder")
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
 def archive(request, storage, tmp_path):
-    with tarfile.open(request.param / f"{storage}.tar.xz") as packed:
-        packed.extractall(tmp_path / "archive", filter="data")
-    return tmp_path / "archive"
+    return releases.unpack(request.param, storage, tmp_path / "archive")
 
 
 @pytest.fixture
 def store_settings(request, store_settings, archive):
     """The database is restored before engross first opens it."""
     if url := store_settings.get("database_url"):
-        psql = request.getfixturevalue("postgres").bin / "psql"
-        subprocess.run([psql, "--set=ON_ERROR_STOP=1", "--file", archive / "records.sql", url], check=True)
+        releases.restore_postgresql(request.getfixturevalue("postgres"), url, archive / "records.sql")
     else:
         store_settings["home"].mkdir()
         shutil.copy(archive / "records.db", store_settings["home"])
@@ -50,8 +45,7 @@ def test_there_is_a_release_to_open():
 
 async def test_a_released_store_opens_whole_and_carries_on(empty_site, archive):
     site, engross = empty_site, empty_site.engross
-    for blob in (archive / "blobs").glob("*/*/*"):
-        site.stores.blobs.bucket.put(str(blob.relative_to(archive / "blobs")), blob.read_bytes())
+    releases.restore_blobs(site, archive / "blobs")
     expected = json.loads((archive / "expected.json").read_bytes())
 
     assert holds(expected["jobs"], [job.model_dump(mode="json") for job in await site.contracts.list()])
