@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from engross import home as homes
 from engross.schemas.base import problems_of
 from engross.schemas.errors import InvalidSettings
 from engross.schemas.evidence import Level
@@ -14,10 +15,16 @@ from engross.schemas.evidence import Level
 PREFIX = "ENGROSS_"
 
 
+def _absolute(path: Path) -> Path:
+    return Path(os.path.expanduser(path)).resolve()  # noqa: PTH111 (it refuses a name such as ~old)
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
 
-    home: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())] = Path(".engross")
+    home: Annotated[Path, AfterValidator(_absolute)] = Field(
+        default_factory=homes.find, validate_default=False
+    )
     actor: str | None = None
     database_url: SecretStr | None = None
     blob_url: SecretStr | None = None
@@ -74,11 +81,11 @@ class Settings(BaseSettings):
 
     def private_home(self) -> Path:
         """The home folder, made readable by its owner only."""
-        if not self.home.exists():
-            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            (self.home / ".gitignore").write_text("*\n")  # It often lies inside a user's own project.
-        if self.home.stat().st_mode & 0o077:
-            self.home.chmod(0o700)
+        if "home" not in self.model_fields_set and self.home.exists() and not homes.is_own(self.home):
+            raise InvalidSettings(
+                f"{self.home} belongs to another user. If you trust them, name it in ENGROSS_HOME."
+            )
+        homes.prepare(self.home)
         return self.home
 
     def environment(self) -> dict[str, str]:

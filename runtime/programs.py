@@ -3,6 +3,7 @@
 import asyncio
 import platform
 import re
+import shutil
 import sys
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
@@ -30,10 +31,14 @@ def conda_program(package: str, name: str) -> Path:
 def _fetched(package: str, fetch: Callable[[Path], Coroutine[None, None, None]]) -> Path:
     folder = user_cache_path("engross") / re.sub(r"[^\w.]+", "-", package)
     complete = folder / ".complete"
-    folder.mkdir(parents=True, exist_ok=True)
+    if complete.exists():
+        return folder
+    folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
         if not complete.exists():
             print(f"Fetching {package} into {folder.parent} (once)…", file=sys.stderr, flush=True)
+            shutil.rmtree(folder, ignore_errors=True)  # What a fetch that was cut short left.
+            folder.mkdir(exist_ok=True)
             try:
                 # A thread of its own, because the caller may be inside an event loop.
                 with ThreadPoolExecutor(1) as thread:

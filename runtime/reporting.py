@@ -3,7 +3,7 @@
 import json
 import sys
 
-from engross.schemas.errors import EngrossError, InvalidRequest, shareable
+from engross.schemas.errors import EngrossError, InvalidRequest, Unavailable, shareable
 from engross.schemas.jobs import JobError
 
 
@@ -19,6 +19,9 @@ def report(raised: Exception, *, as_json: bool) -> int:
 def _explain(raised: Exception) -> EngrossError:
     while isinstance(raised, ExceptionGroup):
         raised = raised.exceptions[0]
+    error = shareable(raised)
     if isinstance(raised, OSError) and raised.filename:
+        if isinstance(error, Unavailable):
+            return Unavailable(f"{raised.filename}: {error}")
         return InvalidRequest(f"{raised.filename}: {raised.strerror}. Check the path and its permissions.")
-    return shareable(raised)
+    return error

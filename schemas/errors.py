@@ -4,6 +4,8 @@ The family decides the retry policy, the exit code and the HTTP status. A messag
 field or line and the remedy, and never holds contract data.
 """
 
+import errno
+import os
 import traceback
 from pathlib import Path
 from typing import ClassVar
@@ -155,10 +157,23 @@ class InternalError(Transient):
     """A fault in engross itself, or a crashed child process."""
 
 
+_DISK_REMEDIES = {
+    errno.ENOSPC: "The disk is full. Free some space, and try again.",
+    errno.EDQUOT: "Free some space, and try again.",
+    errno.EFBIG: "Raise the limit on the size of files, and try again.",
+    errno.EROFS: "Use a folder that is writable.",
+    errno.EIO: "Check the disk.",
+}
+
+
 def shareable(error: BaseException) -> EngrossError:
     """An error fit to show. The text of an unexpected one may quote data, so only its place is kept."""
     if isinstance(error, EngrossError):
         return error
+    if isinstance(error, OSError) and error.errno in _DISK_REMEDIES:
+        return Unavailable(
+            f"A file cannot be written: {os.strerror(error.errno)}. {_DISK_REMEDIES[error.errno]}"
+        )
     frames = traceback.extract_tb(error.__traceback__)[-3:]
     places = ", from ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in reversed(frames))
     return InternalError(f"Unexpected {type(error).__name__} at {places}. Please report it.")

@@ -42,8 +42,9 @@ class FolderBucket:
         self._root = root.resolve()
 
     def put(self, name: str, content: bytes) -> None:
-        path = self._root / name
+        path, partial = self._root / name, None
         try:
+            self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             descriptor, partial = tempfile.mkstemp(dir=path.parent, prefix=f"{path.name}.")
             with os.fdopen(descriptor, "wb") as file:
@@ -53,6 +54,9 @@ class FolderBucket:
             Path(partial).replace(path)
             _flush_names(path.parent)
         except OSError as error:
+            if partial:  # On a full disk, each retry would leave another.
+                with suppress(OSError):
+                    Path(partial).unlink()
             raise self._unavailable(error) from None
 
     def get(self, name: str) -> bytes | None:

@@ -5,11 +5,12 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, text
 
+from engross.home import fault_of
 from engross.schemas.errors import InvalidSettings, Unavailable
 from engross.storage import migrations
 
@@ -41,7 +42,12 @@ class Database:
     def read(self) -> Iterator[Connection]:
         """No transaction: each statement sees what is committed when it starts."""
         with self._reachable(), self.engine.connect() as connection:
-            yield connection
+            is_snapshot = isinstance(connection.connection.dbapi_connection, _Snapshot)
+            try:
+                yield connection
+            finally:
+                if is_snapshot:
+                    connection.invalidate()
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -70,13 +76,27 @@ class Database:
             ) from None
         except (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError) as error:
             reason = str(getattr(error, "orig", "no free connection")).partition("\n")[0]
+            if self.is_sqlite:
+                raise Unavailable(self._file_fault(reason)) from None
             place = self.url.set(query={})
             raise Unavailable(
                 f"The database at {place} did not answer ({reason}). "
                 "Check that it is running, and ENGROSS_DATABASE_URL."
             ) from None
 
+    def _file_fault(self, reason: str) -> str:
+        file = Path(str(self.url.database)).absolute()
+        remedy = (
+            fault_of(file.parent) or f"SQLite says: {reason}. Check the file, its permissions and its disk."
+        )
+        return f"The database {file} cannot be used. {remedy}"
+
     def _migrate(self) -> None:
+        with self.read() as connection:
+            if migrations.are_applied(connection):  # Then nothing is written, not even a lock.
+                return
+        if self.is_sqlite and fault_of(Path(str(self.url.database)).absolute().parent):
+            raise Unavailable(self._file_fault("its tables are not up to date"))
         # Commands that start together would race on switching to WAL and on creating the tables.
         with FileLock(f"{self.url.database}.lock") if self.is_sqlite else nullcontext():
             with self.read() as connection:
@@ -107,6 +127,22 @@ def _parse(given: str | URL) -> URL:
     )
 
 
+class _Snapshot(sqlite3.Connection):
+    """Reads a file beside which SQLite cannot make its log's index: the folder is read-only, or full.
+
+    Anyone who was writing would have made that index. A snapshot takes no locks, so it serves one use.
+    """
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        has_log = Path(f"{path}-wal").exists()
+        uri = f"{path.absolute().as_uri()}?{'mode=ro&vfs=unix-none' if has_log else 'immutable=1'}"
+        snapshot = cls(uri, uri=True, isolation_level=None, check_same_thread=False)
+        snapshot.execute("PRAGMA locking_mode=EXCLUSIVE")  # Keeps the index in memory.
+        snapshot.execute("PRAGMA query_only=ON")
+        return snapshot
+
+
 def _sqlite_engine(url: URL) -> Engine:
     path = Path(str(url.database))
     # Opening a file that exists would drop the locks that this process's connections hold on it.
@@ -115,7 +151,15 @@ def _sqlite_engine(url: URL) -> Engine:
 
     def connect() -> sqlite3.Connection:
         connection = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
-        connection.executescript("PRAGMA foreign_keys=ON; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON")
+        try:
+            connection.executescript(
+                "PRAGMA foreign_keys=ON; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON"
+            )
+        except sqlite3.OperationalError:
+            connection.close()
+            if fault_of(path.absolute().parent):
+                return _Snapshot.of(path)
+            raise
         return connection
 
     return create_engine(url, creator=connect, pool_size=16, max_overflow=-1, **_ON_BOTH)

@@ -5,6 +5,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from engross.home import fault_of
 from engross.schemas.errors import Unavailable
 
 _PATIENCE_SECONDS = 30
@@ -23,4 +24,5 @@ def scrub(file: Path) -> None:
                     raise Unavailable(f"{file} is being read, so its log could not be emptied.")
                 time.sleep(0.05)
     except sqlite3.OperationalError as error:
-        raise Unavailable(f"{file} could not be rewritten ({error}).") from None
+        remedy = fault_of(file.parent) or "Rewriting it takes free space of twice its size."
+        raise Unavailable(f"{file} could not be rewritten ({error}). {remedy}") from None

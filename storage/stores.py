@@ -7,7 +7,7 @@ from engross.storage.access import Access
 from engross.storage.admission import Admission
 from engross.storage.amendments import Amendments
 from engross.storage.blobs import Blobs
-from engross.storage.buckets import open_bucket
+from engross.storage.buckets import FolderBucket, open_bucket
 from engross.storage.chains import Chains
 from engross.storage.database import Database
 from engross.storage.drafts import Drafts
@@ -31,7 +31,9 @@ class Stores:
         database_url, blob_url = settings.database_url, settings.blob_url
         if not (database_url and blob_url):
             settings.private_home()
-        bucket = open_bucket(blob_url.get_secret_value() if blob_url else str(settings.home / "blobs"))
+        bucket = (
+            open_bucket(blob_url.get_secret_value()) if blob_url else FolderBucket(settings.home / "blobs")
+        )
         self.database = Database(
             database_url.get_secret_value()
             if database_url

@@ -3,55 +3,17 @@
 import json
 import signal
 import stat
-import subprocess
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
 import pytest
 
 from support import keys
-from support.site import AGREEMENT, ENGROSS, clean_environment
+from support.homes import ISSUE, finish
+from support.site import ENGROSS
 
 ROOT = Path(__file__).parents[2]
-ISSUE = [*ENGROSS, "issue", AGREEMENT, AGREEMENT / "samples" / "long.json", "--json"]
-
-
-class Home:
-    def __init__(self, folder):
-        self.folder = folder
-        self.path = folder / "state"
-
-    def start(self, *command, **variables):
-        environment = clean_environment() | {"ENGROSS_HOME": str(self.path), **variables}
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        return subprocess.Popen(command, env=environment, cwd=self.folder, **pipes)
-
-    def run(self, *command, code=0, **variables):
-        return finish(self.start(*command, **variables), code)
-
-    def processes(self):
-        found = []
-        for process in psutil.process_iter():
-            with suppress(psutil.Error):
-                if process.environ().get("ENGROSS_HOME") == str(self.path):
-                    found.append(process.cmdline())
-        return found
-
-
-def finish(process, code=0):
-    out, err = process.communicate(timeout=200)
-    assert (process.returncode, "Traceback" in err) == (code, False), err
-    return out, err
-
-
-@pytest.fixture
-def home(tmp_path):
-    home = Home(tmp_path)
-    yield home
-    assert home.processes() == []
 
 
 def test_two_first_commands_at_the_same_moment_share_one_stack_and_one_contract(home):

@@ -44,6 +44,7 @@ class Server:
     def stop(self):
         self.process.send_signal(self.stop_signal)
         self.process.wait()
+        free_port(self.port)  # Keeps it for the next start.
 
     def _is_ready(self):
         try:
@@ -72,7 +73,7 @@ class Temporal(Server):
         self.extra = [] if schedules else ["--dynamic-config-value=worker.perNamespaceWorkerCount=0"]
 
     def command(self):
-        return server_command(self.program, self.folder / "temporal.db", self.port, self.ui_port) + self.extra
+        return server_command(self.program, self.port, self.ui_port) + self.extra
 
     def probe(self):
         health = [self.program, "operator", "cluster", "health", "--address", self.address]
