@@ -1,5 +1,6 @@
 """Who is asking. Every route reaches the client through a `Visitor`, which is bound to one school."""
 
+from collections import Counter
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Annotated
@@ -12,7 +13,7 @@ from engross.client import Engross
 from engross.schemas.access import AccessKey, Permission
 from engross.schemas.errors import InvalidRequest, TooManyRequests, Unauthenticated
 from engross.web.dispatch import Dispatcher
-from engross.web.limits import LARGE_BYTES, Gate, Rates, size
+from engross.web.limits import LARGE_BYTES, SMALL_BYTES, Gate, Rates, size
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,11 @@ class Door:
         self.rates = rates
         self.dispatcher = Dispatcher(engross)
         self.heavy = Gate("previews, uploads or checks", rates.heavy_per_school, rates.heavy_in_all)
-        large = f"contracts over {size(LARGE_BYTES)}"
+        large = f"bodies over {size(LARGE_BYTES)}"
         self.large = Gate(large, rates.large_per_school, rates.large_in_all)
+        medium = f"MiB of bodies over {size(SMALL_BYTES)}"
+        self.medium = Gate(medium, rates.medium_mib_per_school, rates.medium_mib_in_all)
+        self.connection = engross.context.services.connection
         self._engross = engross
         self._limiter = Limiter(rates.per_second, rates.burst, MemoryStorage())
 
@@ -86,14 +90,30 @@ async def _bearer_visitor(
     return door.let_in(request, key, school)
 
 
+def _require_known_parameters(request: Request) -> None:
+    """FastAPI would ignore a filter that does not exist, and all but the last value of one that does."""
+    known = [parameter.alias for parameter in request.scope["route"].dependant.query_params]
+    unknown = f"is not one of {', '.join(known)}" if known else "is not known: this route takes no parameters"
+    faults = [
+        (name, "is given more than once" if name in known else unknown)
+        for name, times in Counter(name for name, _ in request.query_params.multi_items()).items()
+        if name not in known or times > 1
+    ]
+    if faults:
+        raise InvalidRequest("Correct the address's query parameters.", faults)
+
+
 @dataclass(frozen=True)
 class Needs:
     """A dependency that gives the visitor whose bearer key has the permission."""
 
     permission: Permission
 
-    async def __call__(self, visitor: Annotated[Visitor, Depends(_bearer_visitor)]) -> Visitor:
+    async def __call__(
+        self, request: Request, visitor: Annotated[Visitor, Depends(_bearer_visitor)]
+    ) -> Visitor:
         visitor.key.require(self.permission)
+        _require_known_parameters(request)
         return visitor
 
 

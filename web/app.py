@@ -7,12 +7,13 @@ from functools import cache, partial
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from engross.client import Engross
 from engross.web import api, console
-from engross.web.access import Door
+from engross.web.access import Door, door_of
 from engross.web.api.description import describe
 from engross.web.console.runs import OpenBatches
 from engross.web.console.views import FOLDER
@@ -50,8 +51,9 @@ def create_app(engross: Engross, rates: Rates | None = None) -> FastAPI:
     return app
 
 
-async def _health() -> dict[str, bool]:
-    return {"healthy": True}
+async def _health(request: Request) -> Response:
+    healthy = door_of(request).connection.is_healthy
+    return JSONResponse({"healthy": healthy}, 200 if healthy else 503)
 
 
 async def _answer(request: Request, raised: Exception) -> Response:

@@ -4,7 +4,9 @@ FastAPI's own body parameters would be read before the key is checked, and would
 """
 
 import asyncio
+from contextlib import ExitStack
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 from fastapi import Request
@@ -14,6 +16,7 @@ from starlette.types import Message
 from engross.schemas import base, data
 from engross.schemas.errors import InvalidRequest, LimitExceeded
 from engross.web import limits
+from engross.web.access import door_of
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,7 @@ async def read_bytes(request: Request, limit: int) -> bytes:
 async def read_json[Body: base.Request](
     request: Request, model: type[Body], limit: int = limits.SMALL_BYTES
 ) -> Body:
-    return await parse_json(await read_bytes(request, limit), model)
-
-
-async def parse_json[Body: base.Request](raw: bytes, model: type[Body]) -> Body:
+    raw = await read_bytes(request, limit)
     return await asyncio.to_thread(lambda: model.of(data.parse(raw or b"{}", "The body")))
 
 
@@ -64,10 +64,35 @@ def documented(model: type[base.Request], example: dict[str, Any]) -> dict[str, 
     return {"requestBody": {"required": required, "content": {"application/json": content}}}
 
 
+class _Room:
+    """A body's place at the gates, which it keeps until the request is answered.
+
+    It is taken before reading. A body that declares no length takes more as it arrives.
+    """
+
+    def __init__(self, request: Request) -> None:
+        self._request, self._bytes = request, limits.SMALL_BYTES
+        self._place: ExitStack = request.state.held.enter_context(ExitStack())
+
+    def grow_to(self, size: int) -> None:
+        if size <= self._bytes or self._bytes > limits.LARGE_BYTES:
+            return
+        door, school = door_of(self._request), self._request.state.visitor.school
+        self._bytes = size
+        self._place.close()
+        self._place.enter_context(
+            door.large.passing(school)
+            if size > limits.LARGE_BYTES
+            else door.medium.passing(school, Fraction(size, limits.MIB))
+        )
+
+
 def _limited(request: Request, limit: int) -> Request:
     too_large = LimitExceeded(f"The request is larger than {limits.size(limit)}, which is the limit here.")
-    if int(request.headers.get("content-length", 0)) > limit:
+    if (declared := int(request.headers.get("content-length", 0))) > limit:
         raise too_large
+    room = _Room(request)
+    room.grow_to(declared)
     deadline, received = asyncio.get_running_loop().time() + limits.BODY_SECONDS, 0
 
     async def receive() -> Message:
@@ -82,6 +107,7 @@ def _limited(request: Request, limit: int) -> Request:
         received += len(message.get("body", b""))
         if received > limit:
             raise too_large
+        room.grow_to(received)
         return message
 
     return Request(request.scope, receive)

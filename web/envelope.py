@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import ExitStack
 from urllib.parse import unquote_to_bytes
 
 import structlog
@@ -46,7 +47,8 @@ class Envelope:
             # PostgreSQL refuses even to compare text that holds a NUL.
             if "\0" in scope["path"] or b"\0" in unquote_to_bytes(scope["query_string"]):
                 raise InvalidRequest("The address holds a NUL character. Remove it.")
-            await self._app(scope, receive, send_protected)
+            with ExitStack() as request.state.held:  # What the request holds until it is answered.
+                await self._app(scope, receive, send_protected)
         except Exception as error:
             if status is not None:
                 raise

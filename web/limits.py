@@ -1,9 +1,10 @@
 """The limits of size and rate. Counts are kept by each server process for itself."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from fractions import Fraction
 
 from engross.schemas import data
 from engross.schemas.errors import TooManyRequests, Unavailable
@@ -29,6 +30,9 @@ class Rates:
     heavy_in_all: int = 24
     large_per_school: int = 2
     large_in_all: int = 4
+    medium_mib_per_school: int = 64
+    """The bodies in hand that are neither small nor large, added up."""
+    medium_mib_in_all: int = 256
 
 
 class Gate:
@@ -36,22 +40,22 @@ class Gate:
 
     def __init__(self, work: str, per_school: int, in_all: int) -> None:
         self._work, self._per_school, self._in_all = work, per_school, in_all
-        self._inside: Counter[str] = Counter()
+        self._inside: defaultdict[str, Fraction] = defaultdict(Fraction)
 
     @contextmanager
-    def passing(self, school: str) -> Iterator[None]:
-        if self._inside[school] >= self._per_school:
+    def passing(self, school: str, share: Fraction = Fraction(1)) -> Iterator[None]:
+        if self._inside[school] + share > self._per_school:
             raise TooManyRequests(
                 f"Your school has {self._per_school} {self._work} in hand, which is the limit. "
                 "Try again in a moment."
             )
-        if self._inside.total() >= self._in_all:
+        if sum(self._inside.values()) + share > self._in_all:
             raise Unavailable(f"The server has no room for more {self._work}. Try again in a moment.")
-        self._inside += Counter([school])
+        self._inside[school] += share
         try:
             yield
         finally:
-            self._inside -= Counter([school])
+            self._inside[school] -= share
 
 
 def size(count: int) -> str:

@@ -1,12 +1,13 @@
 """Limits of size and rate."""
 
 import asyncio
+import itertools
 
 import pytest
 
 from engross.web import limits
 from engross.web.limits import Rates
-from support.front import problem, serving
+from support.front import HOME, problem, serving
 from support.site import eventually, sample
 from support.stand_ins import HookedRenderer
 
@@ -85,3 +86,41 @@ async def test_a_flood_of_previews_is_refused_past_the_bound_while_contracts_are
         may_render.set()
         assert {answer.status_code for answer in await asyncio.gather(*waiting)} == {200}
         assert (await preview(flooding)).status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("path", "sent", "is_chunked", "room"),
+    [
+        ("/v1/contracts", 31 * limits.MIB, False, 2),
+        ("/v1/contracts", 3 * limits.MIB, False, 3),
+        ("/v1/contracts", limits.LARGE_BYTES + 1, True, 2),
+        ("/v1/templates", 31 * limits.MIB, False, 2),
+        ("/v1/verifications", 31 * limits.MIB, False, 2),
+        (f"{HOME}/verify", 31 * limits.MIB, False, 2),
+    ],
+)
+async def test_unfinished_bodies_past_the_bound_are_refused_unread(site, path, sent, is_chunked, room):
+    async with serving(site, Rates(medium_mib_per_school=10)) as front:
+        caller = await (front.api() if path.startswith("/v1") else front.console())
+        length = {"Transfer-Encoding": "chunked"} if is_chunked else {"Content-Length": sent}
+        headers = {"Host": front.url.removeprefix("http://"), "Idempotency-Key": "k", **length}
+        headers |= {**caller.headers, "Content-Type": "multipart/form-data; boundary=b"}
+        head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        body = b"%x\r\n%b" % (sent, b" " * sent) if is_chunked else b""
+        streams = [await asyncio.open_connection(*headers["Host"].split(":")) for _ in range(7)]
+        for _, writer in streams:
+            writer.write(f"POST {path} HTTP/1.1\r\n{head}\r\n".encode() + body)
+        answers = [asyncio.create_task(reader.readline()) for reader, _ in streams]
+        for answer in itertools.islice(asyncio.as_completed(answers), len(streams) - room):
+            assert b" 429 " in await answer
+
+        issuer = await front.api()
+        assert (await issuer.issue("small")).status_code == 202
+        assert sum(not answer.done() for answer in answers) == room
+
+        async def has_room():
+            return (await issuer.post("/v1/verifications", content=b"x" * sent)).status_code != 429
+
+        for _, writer in streams:
+            writer.close()
+        await eventually(has_room)

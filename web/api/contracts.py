@@ -1,11 +1,10 @@
 """Contracts over HTTP."""
 
 import asyncio
-from contextlib import nullcontext
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Header, Path, Query, Request, Response
-from pydantic import AwareDatetime, BeforeValidator, Field
+from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
+from pydantic import AfterValidator, AwareDatetime, Field, TypeAdapter
 
 from engross.schemas import base
 from engross.schemas.errors import Forbidden, Unavailable
@@ -16,16 +15,35 @@ from engross.web import files, limits
 from engross.web.access import Heavy, Issuer, Operator, Visitor, door_of
 from engross.web.api import examples
 from engross.web.api.paging import Cursor, Limit, Page
-from engross.web.bodies import documented, parse_json, read_bytes, read_json
+from engross.web.bodies import documented, read_json
+from engross.web.idempotency import stored_spelling, unquoted
 
 router = APIRouter(prefix="/v1/contracts", tags=["Contracts"])
 
-JobId = Annotated[str, Path(description="A job's id, or its key if that has no slash.")]
-IdempotencyKey = Annotated[
-    Key,
+
+async def _job_id(
+    request: Request, job_id: Annotated[str, Path(description="A job's id, or its key if that has no slash.")]
+) -> str:
+    return await stored_spelling(request.state.visitor, job_id)
+
+
+def _header_key(text: str) -> str:
     # Headers arrive as Latin-1, and the same key must name the same job here as on the command line.
-    BeforeValidator(lambda text: text.encode("latin-1").decode()),
-    Header(alias="Idempotency-Key", description="At most 200 bytes. It is public: use no personal data."),
+    key = text.encode("latin-1").decode()
+    _KEY.validate_python(unquoted(key))
+    return key
+
+
+_KEY = TypeAdapter[str](Key)
+JobId = Annotated[str, Depends(_job_id)]
+"""Name it after the visitor."""
+IdempotencyKey = Annotated[
+    str,
+    AfterValidator(_header_key),
+    Header(
+        alias="Idempotency-Key",
+        description="At most 200 bytes, in double quotes or not. It is public: use no personal data.",
+    ),
 ]
 
 
@@ -59,13 +77,15 @@ async def issue_a_contract(visitor: Issuer, key: IdempotencyKey, request: Reques
     The same request again gives the same job. Another request under the key gives 409 `KeyConflict`,
     unless the first job failed or was cancelled.
     """
-    door, raw = door_of(request), await read_bytes(request, limits.CONTRACT_BYTES)
-    with door.large.passing(visitor.school) if len(raw) > limits.LARGE_BYTES else nullcontext():
-        body = await parse_json(raw, NewContract)
-        job = await visitor.engross.contracts.admit(
-            body.template, body.data, key=key, version=body.version, supersedes=body.supersedes
-        )
-    door.dispatcher.add(job)
+    body = await read_json(request, NewContract, limits.CONTRACT_BYTES)
+    job = await visitor.engross.contracts.admit(
+        body.template,
+        body.data,
+        key=await stored_spelling(visitor, key),
+        version=body.version,
+        supersedes=body.supersedes and await stored_spelling(visitor, body.supersedes),
+    )
+    door_of(request).dispatcher.add(job)
     response.headers["Location"] = f"/v1/contracts/{job.job_id}"
     return job
 

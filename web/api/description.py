@@ -55,8 +55,11 @@ and has one role. Errors are RFC 9457 problem details, with field paths in `erro
 | Requests of one key | {rates.per_second:g} a second, in bursts of {rates.burst} | 429 |
 | Previews, uploads and checks in hand, of one school | {rates.heavy_per_school} | 429 |
 | The same, of all schools | {rates.heavy_in_all} | 503 |
-| Contracts over {limits.size(limits.LARGE_BYTES)} in hand, of one school | {rates.large_per_school} | 429 |
+| Bodies over {limits.size(limits.LARGE_BYTES)} in hand, of one school | {rates.large_per_school} | 429 |
 | The same, of all schools | {rates.large_in_all} | 503 |
+| Smaller bodies over {limits.size(limits.SMALL_BYTES)} in hand, of one school | \
+{rates.medium_mib_per_school} MiB | 429 |
+| The same, of all schools | {rates.medium_mib_in_all} MiB | 503 |
 
 Each server process counts for itself. 429 and 503 come with `Retry-After`.
 """
