@@ -38,10 +38,13 @@ from engross.activities.versioning import Committing, Previewing
 from engross.runtime import logs, outbox
 from engross.runtime.children import Children
 from engross.runtime.connection import Connection
+from engross.runtime.embedded import is_embedded
 from engross.runtime.guard import Guard
 from engross.runtime.reporting import report
+from engross.runtime.request_files import RequestFiles
 from engross.runtime.schedule import schedule_sweep
 from engross.runtime.temporal import reachable, register_search_attributes
+from engross.schemas.errors import InvalidSettings
 from engross.schemas.events import EVENTS_QUEUE
 from engross.schemas.steps import CONTRACTS_QUEUE, PREVIEWS_QUEUE
 from engross.settings import Settings
@@ -66,6 +69,11 @@ async def serve(
     signer: Signer | None = None,
 ) -> AsyncIterator[Connection]:
     """Work on the queues for as long as the block lasts, then finish the steps in hand."""
+    if signer and not settings.temporal_address:
+        raise InvalidSettings(
+            "The embedded stack has a worker of its own, which would not use your signer. "
+            "Set ENGROSS_TEMPORAL_ADDRESS."
+        )
     # Steps spend their threads waiting on the stores, so there must be one for each step under way.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(8 * settings.render_processes + 16))
     async with AsyncExitStack() as stack:
@@ -105,6 +113,7 @@ class _Wiring:
         await asyncio.to_thread(lambda: signers.check(stores.schools.all()))
         client = await self.connection.client()
         await schedule_sweep(client)
+        files = RequestFiles(self.settings.home, required=is_embedded(self.settings))
 
         def signer_of(school: str) -> Signer:
             return signers.of(stores.schools.get(school))
@@ -112,12 +121,12 @@ class _Wiring:
         await self._poll(
             CONTRACTS_QUEUE,
             [IssueContract, CommitTemplate, WriteEvidence, SignCheckpoint, Sweep],
-            Admitting(stores, searchable=await register_search_attributes(client)),
+            Admitting(stores, signers, files, searchable=await register_search_attributes(client)),
             Issuing(renderer, signer_of, stores.progress, stores.blobs, stores.versions),
             Committing(stores),
-            Attesting(stores, signers),
+            Attesting(stores, signers, files),
             Forgetting(stores, self.settings),
-            Sweeping(stores),
+            Sweeping(stores, files),
             # Few enough that a backlog waits in Temporal, where priority and fairness apply. The SDK's five
             # pollers hold one each, and a step that finds none free goes the dearer way, through the queue.
             max_concurrent_activities=4 * self.settings.render_processes + 8,

@@ -13,6 +13,7 @@ from engross.activities.protocols import Signer
 from engross.activities.signers import Signers
 from engross.evidence.bundling import Evidence, write_bundle
 from engross.evidence.checkpoints import make_checkpoint
+from engross.runtime.request_files import RequestFiles
 from engross.schemas.base import now
 from engross.schemas.errors import ContentLost, InvalidSigningKey, Unavailable
 from engross.schemas.evidence import Checkpoint
@@ -26,18 +27,21 @@ log = structlog.get_logger()
 
 
 class Attesting:
-    def __init__(self, stores: Stores, signers: Signers) -> None:
+    def __init__(self, stores: Stores, signers: Signers, files: RequestFiles) -> None:
+        self._files = files
         self._stores = stores
         self._signers = signers
 
     @activity.defn
     async def write_bundle(self, contract: JobReference) -> str:
         """The digest of the bundle, which waits in the blob store."""
+        self._files.require("evidence", contract.school, contract.job_id)
         return await asyncio.to_thread(self._write_bundle, contract.school, contract.job_id)
 
     @activity.defn
     async def sign_checkpoint(self, school: str) -> int:
         """The length of the chain, at which a checkpoint is now stored."""
+        self._files.require("checkpoint", school)
         return await asyncio.to_thread(lambda: self._checkpoint(school, self._signer(school)).length)
 
     @activity.defn

@@ -9,11 +9,13 @@ import structlog
 from temporalio import activity
 
 from engross.activities.protocols import AuditStore, Renderer, Signer, Source
+from engross.documents.signing.soundness import check_new_signature
 from engross.runtime import metrics
 from engross.schemas.digests import short
-from engross.schemas.errors import Cancelled, InvalidSigningKey, Unavailable, shareable
-from engross.schemas.jobs import Job, Step
+from engross.schemas.errors import Cancelled, NotAllowed, Unavailable, shareable
+from engross.schemas.jobs import Job, Step, is_development
 from engross.schemas.steps import Candidate, Ending, Ticket
+from engross.storage.admission import anonymous_refusal
 from engross.storage.attempts import OpenAttempt
 from engross.storage.blobs import Blobs
 from engross.storage.versions import Versions
@@ -80,9 +82,16 @@ class Issuing:
 
     def _sign(self, attempt: OpenAttempt, pdf: bytes) -> Candidate:
         signer = self._signer_of(attempt.ticket.school)
+        job, is_real = attempt.job, not is_development(signer.identity)
+        if job.anonymous and is_real:
+            raise anonymous_refusal()
+        if job.needs_real_key and not is_real:
+            self._store.give_back(attempt)
+            raise Cancelled(f"Job {job.job_id} waits for a worker that has the real key.")
+        if job.page_count is None:
+            raise NotAllowed(f"Job {job.job_id} has not been measured, so it cannot be signed.")
         signed = signer.sign(pdf)
-        if len(signed) <= len(pdf) or not signed.startswith(pdf):
-            raise InvalidSigningKey("The signer must append to the recorded bytes, and did not.")
+        check_new_signature(pdf, signed, signer.certificates[0])
         attempt.output_bytes = len(signed)
         return self._store.record_candidate(attempt, signed, signer.identity, signer.certificates)
 

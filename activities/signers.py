@@ -13,6 +13,7 @@ from engross.documents.signing import create_development_key, open_signer
 from engross.runtime import metrics
 from engross.schemas.base import now
 from engross.schemas.errors import InvalidSettings, InvalidSigningKey, Unavailable
+from engross.schemas.jobs import is_development
 from engross.schemas.schools import School
 from engross.settings import Settings
 
@@ -43,6 +44,13 @@ class Signers:
             raise InvalidSigningKey(f"School {school.slug} keeps its key's password in {variable}. Set it.")
         password = os.environ[variable] if variable else None
         return self._current(school.slug, key, password, school.settings.signing_certificate)
+
+    def has_real_key(self, school: School) -> bool:
+        """A key that cannot be opened counts as real. Signing then reports it."""
+        try:
+            return not is_development(self.of(school).identity)
+        except InvalidSigningKey, Unavailable:
+            return True
 
     def check(self, schools: Iterable[School]) -> None:
         """Load each school's own key, and log those that cannot sign. The other schools are served."""

@@ -7,6 +7,7 @@ import structlog
 from temporalio import activity
 
 from engross.runtime import outbox, runs
+from engross.runtime.request_files import RequestFiles
 from engross.schemas.base import now
 from engross.storage.stores import Stores
 
@@ -18,8 +19,9 @@ log = structlog.get_logger()
 
 
 class Sweeping:
-    def __init__(self, stores: Stores) -> None:
+    def __init__(self, stores: Stores, files: RequestFiles) -> None:
         self._stores = stores
+        self._files = files
 
     @activity.defn
     async def resume_jobs(self) -> int:
@@ -38,7 +40,7 @@ class Sweeping:
 
     @activity.defn
     async def delete_unused_blobs(self) -> int:
-        return await asyncio.to_thread(self._stores.blobs.sweep)
+        return await asyncio.to_thread(lambda: self._stores.blobs.sweep() + self._files.delete_old())
 
     async def _resume(self, school: str, job_id: str) -> bool:
         jobs, client = self._stores.jobs, activity.client()

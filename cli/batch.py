@@ -33,6 +33,7 @@ async def batch(
     out: Path | None = None,
     check: bool = False,
     term: str = "",
+    again: bool = False,
     common: Path | None = None,
     values: Annotated[list[str] | None, Parameter(name="--set", json_list=False)] = None,
     columns: Annotated[list[str] | None, Parameter(name="--map", json_list=False)] = None,
@@ -59,6 +60,8 @@ async def batch(
         Check every row and issue nothing.
     term
         Any label, such as 2027-spring. Under another term the same keys stand for new contracts.
+    again
+        Under a new term, sign even the rows that have a contract with the same data.
     common
         A JSON file of values for every contract, such as the letterhead.
     values
@@ -83,7 +86,7 @@ async def batch(
         raise InvalidRequest("Give a folder as --out DIR, or --check to issue nothing.")
     shared = data.parse(read_file(common, data.MAX_BYTES), str(common)) if common else {}
     options = BatchOptions.of(
-        {"key_column": key_column, "term": term, "sheet": sheet, "encoding": encoding}
+        {"key_column": key_column, "term": term, "again": again, "sheet": sheet, "encoding": encoding}
         | {"common": shared | _pairs(values, "--set FIELD=VALUE"), "dates": dates, "decimal": decimal}
         | {"columns": _pairs(columns, "--map HEADER=FIELD"), "ignore": ignore or []}
     )

@@ -39,7 +39,7 @@ async def issue(
     data
         A JSON file, or - for standard input.
     key
-        The idempotency key. Without it one is derived from the request.
+        The idempotency key. Without it, a live contract with this template's name and data is the answer.
     out
         Where to write the signed PDF.
     no_wait
@@ -47,7 +47,7 @@ async def issue(
     supersedes
         The key of a signed contract that this one corrects.
     """
-    check_output(out, data)
+    check_output(out, data, is_contract=True)
     values = _read_data(data)
     source = await template_to_sign(template, shell)
     job = await shell.engross.contracts.submit(source, values, key=key, supersedes=supersedes)
@@ -79,7 +79,7 @@ async def status(key: str, /, *, wait: bool = False, shell: Shell) -> None:
 @commands.command
 async def download(key: str, /, *, out: Path, shell: Shell) -> int:
     """Write a contract's signed PDF to a file, waiting for the job if it is under way."""
-    check_output(out)
+    check_output(out, is_contract=True)
     return await _deliver(await shell.engross.contracts.status(key), out, shell)
 
 
@@ -122,11 +122,12 @@ async def _deliver(job: Job, out: Path | None, shell: Shell) -> int:
     if not job.finished:
         job = await contracts.wait(job.job_id, _SLOW_SECONDS)
     if not job.finished:
-        hint = "Is a worker running?" if job.status == "queued" else "`engross status` shows its attempts."
+        worker = "a worker with the real key" if job.needs_real_key else "a worker"
+        hint = f"Is {worker} running?" if job.status == "queued" else "`engross status` shows its attempts."
         shell.note(f"Job {job.job_id} is still {job.status}. {hint} Ctrl-C stops waiting, and loses nothing.")
         job = await contracts.wait(job.job_id)
     if job.status == "signed" and out:
-        out.write_bytes(await contracts.download(job.job_id))
+        _save(await contracts.download(job.job_id), out, shell)
     shell.show(job, text.job_record(job))
     if job.error:
         shell.note(f"{job.error.code}: {job.error.message}")
@@ -135,13 +136,22 @@ async def _deliver(job: Job, out: Path | None, shell: Shell) -> int:
             "To use a corrected template, add `--to-version VERSION`."
         )
     elif job.status == "signed":
-        _remark_on(job, out, shell)
+        _remark_on(job, shell)
     return 0 if job.status == "signed" else 1
 
 
-def _remark_on(job: Job, out: Path | None, shell: Shell) -> None:
-    if out:
+def _save(pdf: bytes, out: Path, shell: Shell) -> None:
+    from engross.client.downloads import save_contract
+
+    if out.exists() and not out.is_file():  # A pipe or a device, such as /dev/stdout.
+        out.write_bytes(pdf)
+    elif save_contract(out.resolve(), pdf):
         shell.note(f"Wrote {out}")
+    else:
+        shell.note(f"Kept {out}: it is this contract, and someone has added to it since.")
+
+
+def _remark_on(job: Job, shell: Shell) -> None:
     if job.voided_at or job.superseded_by:
         shell.note(
             "This contract was voided." if job.voided_at else f"{job.superseded_by} supersedes this contract."

@@ -62,7 +62,9 @@ class Shell:
         print(_harmless(text), file=sys.stderr, flush=True)
 
     def remark_on_signers(self, identities: Iterable[str | None]) -> None:
-        if any("engross development key" in identity for identity in identities if identity):
+        from engross.schemas.jobs import is_development
+
+        if any(map(is_development, identities)):
             self.note("Signed with a key for development only. Set ENGROSS_SIGNING_KEY for real contracts.")
 
 
@@ -81,14 +83,21 @@ def read_file(path: Path, limit: int) -> bytes:
     return content
 
 
-def check_output(out: Path | None, *inputs: Path) -> None:
-    """Refuse, before any work is done, a file that could not be written or that would destroy an input."""
+def check_output(out: Path | None, *inputs: Path, is_contract: bool = False) -> None:
+    """Refuse, before any work is done, a file that could not be written or that must not be replaced.
+
+    What a contract may replace is known only once it is signed.
+    """
+    from engross.client.downloads import refuse_if_countersigned
+
     if out is None:
         return
     if out.is_dir() or not out.parent.is_dir():
         raise InvalidRequest(f"--out {out} must name a file in a folder that exists.")
     if out.resolve() in [path.resolve() for path in inputs]:
         raise InvalidRequest(f"--out {out} would overwrite the input. Choose another name.")
+    if not is_contract:
+        refuse_if_countersigned(out)
 
 
 def _harmless(text: str) -> str:

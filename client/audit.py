@@ -39,9 +39,9 @@ class Audit:
         length, _ = await self._context.stored(lambda stores: stores.chains.head(school))
         if found := await self._checkpoint(length):
             return found
-        temporal = await self._context.temporal()
+        temporal, home = await self._context.temporal(), self._context.services.settings.home
         signed = await self._checkpoint(
-            await runtime.errands.run_errand(temporal, "SignCheckpoint", school, name=f"checkpoint/{school}")
+            await runtime.errands.run_errand(temporal, home, "SignCheckpoint", school, "checkpoint", school)
         )
         assert signed is not None
         return signed

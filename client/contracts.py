@@ -4,15 +4,21 @@ import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from engross import runtime
 from engross.client.context import Context
+from engross.client.signing_keys import names_real_key
 from engross.client.templates import Templates
 from engross.schemas import data as contract_data
-from engross.schemas.errors import EngrossError, InvalidRequest
+from engross.schemas.errors import EngrossError, InvalidRequest, InvalidSettings
 from engross.schemas.jobs import Job, JobFilter
 from engross.schemas.requests import ContractRequest
 from engross.schemas.steps import workflow_id
+
+if TYPE_CHECKING:
+    from engross.storage.admission import CheckedRequest
+    from engross.storage.stores import Stores
 
 Data = Mapping[str, object] | bytes
 """Python values, or the bytes of a JSON object."""
@@ -26,6 +32,7 @@ class Contracts:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._school = context.school
+        self._settings = context.services.settings
 
     async def submit(
         self,
@@ -38,10 +45,17 @@ class Contracts:
     ) -> Job:
         """Record the job, start its workflow and return at once. The same request gives the same job.
 
-        `template` is a name, `name@version`, or the `Path` of a folder to commit and use. If Temporal is
+        `template` is a name, `name@version`, or the `Path` of a folder to commit and use. Without a `key`, a
+        live contract with the same template name, data and `supersedes` is the answer. If Temporal is
         down this raises `Unavailable`, but the job stays recorded and the sweep starts it.
         """
-        job = await self.admit(template, data, key=key, version=version, supersedes=supersedes)
+        request = await self._request(template, data, key=key, version=version, supersedes=supersedes)
+        checked = await self._context.stored(lambda stores: self._check(stores, request))
+        if checked.needs_a_worker and self._settings.temporal_address is None:
+            await (
+                self._context.temporal()
+            )  # The embedded stack may refuse the caller's key. Bind nothing then.
+        job = await self._context.stored(lambda stores: stores.admission.bind(checked))
         await self.start(job)
         return job
 
@@ -53,15 +67,15 @@ class Contracts:
         key: str | None = None,
         version: str | None = None,
         supersedes: str | None = None,
+        occurrence: int | None = None,
     ) -> Job:
-        """The first half of `submit`, which needs no Temporal."""
-        values = await asyncio.to_thread(contract_data.read, data)
-        if isinstance(template, Path):
-            template = (await Templates(self._context).store(template)).reference
-        fields = {"key": key, "template": template, "version": version, "supersedes": supersedes}
-        request = ContractRequest.of({"school": self._school, "data": values, **fields})
+        """The first half of `submit`, which needs no Temporal.
+
+        A batch gives `occurrence`, which tells equal rows apart. Its key then counts as derived.
+        """
+        request = await self._request(template, data, key=key, version=version, supersedes=supersedes)
         return await self._context.stored(
-            lambda stores: stores.admission.admit(request, self._context.caller.actor)
+            lambda stores: stores.admission.bind(self._check(stores, request, occurrence))
         )
 
     async def start(self, job: Job, *, bulk: bool = False) -> None:
@@ -75,6 +89,8 @@ class Contracts:
     async def wait(self, key: str, seconds: float | None = None) -> Job:
         """The job once it is finished, in whatever way, or as it stands after `seconds`."""
         job = await self.status(key)
+        if job.needs_real_key and not job.finished:
+            await self._require_real_key(job)
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 if not job.finished:  # Nearly always its run is under way, under the usual id.
@@ -116,6 +132,31 @@ class Contracts:
         return await self._context.stored(
             lambda stores: stores.amendments.void(self._context.caller, key, reason)
         )
+
+    async def _request(self, template: str | Path, data: Data, **fields: str | None) -> ContractRequest:
+        values = await asyncio.to_thread(contract_data.read, data)
+        if isinstance(template, Path):
+            template = (await Templates(self._context).store(template)).reference
+        return ContractRequest.of({"school": self._school, "template": template, "data": values, **fields})
+
+    def _check(
+        self, stores: Stores, request: ContractRequest, occurrence: int | None = None
+    ) -> CheckedRequest:
+        from engross.storage.admission import Origin
+
+        has_real_key = names_real_key(self._settings, stores, self._school)
+        origin = Origin(self._context.caller.actor, has_real_key, occurrence=occurrence)
+        return stores.admission.check(request, origin)
+
+    async def _require_real_key(self, job: Job) -> None:
+        """A stack without the key could never finish the job, and would keep out one that has it."""
+        if self._settings.temporal_address is None and not await self._context.stored(
+            lambda stores: names_real_key(self._settings, stores, job.school)
+        ):
+            raise InvalidSettings(
+                f"Job {job.job_id} waits for the real key that it was asked for under, and the development "
+                "key will not sign it. Set ENGROSS_SIGNING_KEY, and try again."
+            )
 
     async def _carrier(self, job: Job, bulk: bool = False) -> runtime.runs.Carrier:
         owner = None

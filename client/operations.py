@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from engross.client.context import Context
 from engross.client.contracts import MAX_PAGE, Contracts
+from engross.client.signing_keys import names_real_key
 from engross.schemas import data
 from engross.schemas.errors import BadInput, ContentLost, InvalidRequest, NotAllowed
 from engross.schemas.jobs import REPLACEABLE, Cause, Job, JobError, JobFilter, Replayed
-from engross.schemas.requests import Caller
 from engross.schemas.templates import Version
 
 if TYPE_CHECKING:
@@ -57,9 +57,7 @@ class Operations:
     async def _replay(self, job: Job, to_version: str | None, dry_run: bool, *, bulk: bool) -> Replayed:
         context = self._context.acting(job.school)
         try:
-            queued = await context.stored(
-                lambda stores: _requeue(stores, context.caller, job, to_version, dry_run)
-            )
+            queued = await context.stored(lambda stores: _requeue(stores, context, job, to_version, dry_run))
         except (BadInput, ContentLost) as error:
             # Someone else may have replayed the job since it was selected.
             current = await Contracts(context).status(job.job_id)
@@ -68,14 +66,17 @@ class Operations:
         return Replayed(**dict(queued))
 
 
-def _requeue(stores: Stores, caller: Caller, job: Job, to_version: str | None, dry_run: bool) -> Job:
+def _requeue(stores: Stores, context: Context, job: Job, to_version: str | None, dry_run: bool) -> Job:
     version = _target(stores, job, to_version) if to_version else None
     stores.amendments.check_replay(job.school, job.job_id, version)
     # Reading the input lets a dry run, too, find one that is damaged.
     stored = stores.blobs.get(job.school, job.input_digest or "")
     if version:
         stores.versions.schema_of(job.school, version.version).apply(data.parse(stored))
-    return job if dry_run else stores.amendments.requeue(caller, job.job_id, version)
+    if dry_run:
+        return job
+    has_real_key = names_real_key(context.services.settings, stores, job.school)
+    return stores.amendments.requeue(context.caller, job.job_id, version, has_real_key=has_real_key)
 
 
 def _target(stores: Stores, job: Job, to_version: str) -> Version:

@@ -55,9 +55,9 @@ class Proof:
         """A signed contract's bundle, as a ZIP file. A worker signs it."""
         job = await self._signed(key)
         contract = JobReference(school=job.school, job_id=job.job_id)
-        name = f"evidence/{job.school}/{job.job_id}"
+        temporal, home = await self._context.temporal(), self._context.services.settings.home
         digest = await runtime.errands.run_errand(
-            await self._context.temporal(), "WriteEvidence", contract, name=name
+            temporal, home, "WriteEvidence", contract, "evidence", job.school, job.job_id
         )
         return await self._context.stored(lambda stores: stores.exhibits.take_bundle(job, digest))
 

@@ -15,13 +15,13 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from engross.documents.signing.certificates import has_signed
 from engross.evidence.chain import encode_body
 from engross.evidence.trust import Supplied, Trust
-from engross.schemas.errors import VerificationFailed
+from engross.schemas.errors import InvalidSigningKey, VerificationFailed
 from engross.schemas.evidence import Statement
 
 
 class StatementSigner(Protocol):
     @property
-    def certificates[S: Statement](self) -> Sequence[bytes]: ...
+    def certificates(self) -> Sequence[bytes]: ...
 
     def sign_bytes(self, message: bytes, /) -> bytes: ...
 
@@ -30,7 +30,11 @@ def sign_statement[S: Statement](kind: type[S], signer: StatementSigner, **field
     now = datetime.now(UTC).replace(microsecond=0)
     certificates = [b64encode(each).decode() for each in signer.certificates]
     draft = kind.model_validate({"at": now, **fields, "certificates": certificates, "signature": ""})
-    return draft.model_copy(update={"signature": b64encode(signer.sign_bytes(_message(draft))).decode()})
+    message = _message(draft)
+    signature = signer.sign_bytes(message)
+    if not has_signed(author_of(draft), message, signature):  # A checkpoint that is stored stays for ever.
+        raise InvalidSigningKey("The key does not belong to its certificate. Make them agree, and try again.")
+    return draft.model_copy(update={"signature": b64encode(signature).decode()})
 
 
 def check_statement(statement: Statement, what: str) -> None:

@@ -176,3 +176,15 @@ def fingerprint(settings: Settings) -> str:
         if any(part in name for part in _MUST_AGREE)
     ]
     return hashlib.sha256(json.dumps(shared).encode()).hexdigest()
+
+
+def is_embedded(settings: Settings) -> bool:
+    """Whether these settings lead to the home's own Temporal server, with its address or without."""
+    if settings.temporal_address is None:
+        return True
+    try:
+        stack = json.loads((settings.home / "stack.json").read_text())
+    except FileNotFoundError, NotADirectoryError:
+        return False
+    has_its_port = stack["address"].rpartition(":")[2] == settings.temporal_address.rpartition(":")[2]
+    return has_its_port and not Locks(settings.home).is_free("keeper")

@@ -3,12 +3,14 @@
 import asyncio
 from contextlib import suppress
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 from temporalio.client import Client, WorkflowFailureError
 from temporalio.common import Priority
 
+from engross.runtime.request_files import RequestFiles
 from engross.runtime.temporal import PATIENCE, error_of, reachable
 from engross.schemas.errors import Unavailable
 from engross.schemas.steps import CONTRACTS_QUEUE
@@ -19,13 +21,13 @@ _UNTOUCHED_HISTORY = 2
 """A run has this many events until a worker takes it up."""
 
 
-async def run_errand(client: Client, workflow: str, argument: object, *, name: str) -> Any:
+async def run_errand(client: Client, home: Path, workflow: str, argument: object, *name: str) -> Any:
     """Raises the error that the work ended in, or `Unavailable` if no worker did it in time."""
-    with reachable():
+    with reachable(), RequestFiles(home).asking_for(*name):
         run = await client.start_workflow(
             workflow,
             argument,
-            id=f"{name}/{uuid4()}",
+            id="/".join([*name, str(uuid4())]),
             task_queue=CONTRACTS_QUEUE,
             execution_timeout=_LONGEST,
             priority=Priority(priority_key=1),  # Someone is waiting, so it goes ahead of a backlog.

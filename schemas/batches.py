@@ -7,14 +7,16 @@ from pydantic import Field
 from engross.schemas.base import Line, Request, Result
 from engross.schemas.errors import BadInput, Failure, KeyConflict
 
-State = Literal["pending", "signed", "refused", "conflict", "failed", "cancelled", "erased"]
+State = Literal["pending", "signed", "refused", "conflict", "failed", "cancelled", "void", "erased"]
 
 
 class BatchOptions(Request):
     key_column: Annotated[Line, Field(min_length=1)]
     """Rows that have the same value here make one contract."""
     term: Annotated[Line, Field(max_length=60)] = ""
-    """Under another term, the same keys stand for new contracts."""
+    """Under another term, the same keys stand for new contracts, unless their data is the same too."""
+    again: bool = False
+    """Sign a row whose key is new even if a contract with the same data exists."""
     common: dict[str, Any] = Field(default_factory=dict)
     """Values for every contract, by field. A row's own cell comes first."""
     columns: dict[Line, Line] = Field(default_factory=dict)
@@ -68,6 +70,7 @@ class Tally(Result):
     conflict: int = 0
     failed: int = 0
     cancelled: int = 0
+    void: int = 0
     erased: int = 0
     signed_earlier: int = 0
     """Those of `signed` that an earlier run had issued."""

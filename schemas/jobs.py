@@ -15,6 +15,11 @@ UNFINISHED: tuple[Status, ...] = ("queued", "running")
 REPLACEABLE: tuple[Status, ...] = ("failed", "cancelled")
 
 
+def is_development(identity: str | None) -> bool:
+    """Whether a signing identity is that of a key which engross generated."""
+    return "CN=engross development key" in (identity or "")
+
+
 class Attempt(Result):
     step: Step
     number: int
@@ -64,6 +69,8 @@ class Job(Result):
     supersedes: str | None
     superseded_by: str | None
     voided_at: datetime | None
+    needs_real_key: bool = False
+    """It was asked for or begun under a real key, so the development key never signs it."""
 
     @property
     def finished(self) -> bool:

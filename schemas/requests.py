@@ -66,6 +66,12 @@ class ContractRequest(Request):
         return f"{self.template}@{self.version}" if self.version else self.template
 
 
+class RequestFile(Request):
+    """The workflow's input for a request that waits in the home, where only its owner can have put it."""
+
+    request_file: Key
+
+
 class JobReference(Request):
     """The workflow's input for a job that is admitted already."""
 

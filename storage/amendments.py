@@ -45,15 +45,19 @@ class Amendments:
         with self._database.read() as connection:
             _require_replayable(connection, jobs.find(connection, school, key), version)
 
-    def requeue(self, caller: Caller, key: str, version: Version | None = None) -> Job:
+    def requeue(
+        self, caller: Caller, key: str, version: Version | None = None, *, has_real_key: bool = False
+    ) -> Job:
         """Queue a failed or cancelled job again. The run that claims it starts a new generation."""
         with self._database.write() as connection:
             job = jobs.find(connection, caller.school, key, lock=True)
             _require_replayable(connection, job, version)
             pinned, cleared = _version_for(job, version), dict.fromkeys(_CLEARED_BY_REPLAY)
-            job = jobs.change(connection, job, status="queued", template_version=pinned, **cleared)
+            signing = {"needs_real_key": job.needs_real_key or (has_real_key and not job.anonymous)}
+            job = jobs.change(connection, job, status="queued", template_version=pinned, **signing, **cleared)
             blobs.end_uses(connection, job.school, job.job_id, ["unsigned"])
             audit.append_for(connection, job, "replayed", "template_version", actor=caller.actor)
+            _require_no_duplicate(connection, job)  # Again, now that the school's lock is held.
             return self._jobs.record(connection, job)
 
     def void(self, caller: Caller, key: str, reason: str) -> Job:
@@ -107,6 +111,12 @@ def _require_replayable(connection: Connection, job: JobRow, version: Version | 
             f"The data of job {job.job_id} is past its retention period. Issue it under a new key."
         )
     require_approval(connection, job.school, job.template, _version_for(job, version))
+    _require_no_duplicate(connection, job)
+
+
+def _require_no_duplicate(connection: Connection, job: JobRow) -> None:
+    if other := jobs.duplicate_of(connection, job):
+        raise NotAllowed(f"Job {job.job_id} would sign the same data again. Its contract is {other.job_id}.")
 
 
 def _version_for(job: JobRow, version: Version | None) -> str:

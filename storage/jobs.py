@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, or_
 from sqlmodel import col, select
@@ -28,6 +29,26 @@ _ATTEMPTS = (
     .order_by(col(AttemptRow.started_at))
 )
 
+_LIVE = select(JobRow).where(
+    col(JobRow.status).in_([*UNFINISHED, "signed"]),
+    col(JobRow.voided_at).is_(None),
+    col(JobRow.superseded_by).is_(None),
+    col(JobRow.job_id) != bindparam("other_than"),
+    *(getattr(JobRow, name) == bindparam(name) for name in ("school", "template", "input_digest")),
+    col(JobRow.supersedes).is_not_distinct_from(bindparam("supersedes")),
+    func.coalesce(JobRow.occurrence, 0) == bindparam("occurrence"),
+)
+
+
+class Content(NamedTuple):
+    """What makes two requests the same contract when one of them has no key."""
+
+    school: str
+    template: str
+    input_digest: str | None
+    supersedes: str | None
+    occurrence: int
+
 
 class Jobs:
     def __init__(self, database: Database, store: Blobs) -> None:
@@ -44,6 +65,21 @@ class Jobs:
         query = select(JobRow).filter_by(school=school, replaced_by=None).where(col(JobRow.key).in_(keys))
         with self._database.read() as connection:
             return self._records(connection, fetch(connection, query))
+
+    def with_inputs(self, school: str, template: str, digests: Sequence[str]) -> list[tuple[Job, int]]:
+        """The jobs that are signed or under way with such data, oldest first, each with its occurrence."""
+        query = select(JobRow).filter_by(school=school, template=template)
+        with self._database.read() as connection:
+            found = fetch(connection, query.where(col(JobRow.input_digest).in_(digests)))
+            rows = sorted((row for row in found if row.status not in REPLACEABLE), key=lambda row: row.job_id)
+            return list(zip(self._records(connection, rows), (r.occurrence or 0 for r in rows), strict=True))
+
+    def corrections(self, job: Job) -> list[Job]:
+        """The job, then each contract that superseded the one before."""
+        chain = [job]
+        while successor := chain[-1].superseded_by:
+            chain.append(self.get(job.school, successor))
+        return chain
 
     def owner(self, school: str, key: str) -> Run | None:
         """The run that last owned the job."""
@@ -123,6 +159,20 @@ def find(connection: Connection, school: str, key: str, *, lock: bool = False) -
     if job is None:
         raise NotFound(f"School {school} has no job with the key or id {key!r}. See `engross list`.")
     return job
+
+
+def first_live(connection: Connection, content: Content, other_than: str = "") -> JobRow | None:
+    """The oldest job with this content that is under way, or signed and neither void nor superseded."""
+    found = fetch(connection, _LIVE, **content._asdict(), other_than=other_than)
+    return min(found, key=lambda job: job.job_id, default=None)
+
+
+def duplicate_of(connection: Connection, job: JobRow) -> JobRow | None:
+    """For a job that was asked for without a key: another that is its contract already."""
+    if job.occurrence is None:
+        return None
+    content = Content(job.school, job.template, job.input_digest, job.supersedes, job.occurrence)
+    return first_live(connection, content, other_than=job.job_id)
 
 
 def change(connection: Connection, job: JobRow, **fields: object) -> JobRow:

@@ -43,14 +43,32 @@ class Progress:
         self._jobs = records
 
     def claim(
-        self, school: str, job_id: str, run: Run, since: datetime, instead_of: Run | None = None
+        self,
+        school: str,
+        job_id: str,
+        run: Run,
+        since: datetime,
+        instead_of: Run | None = None,
+        *,
+        has_real_key: bool = True,
     ) -> Standing:
-        """Make `run` the owner of a job that has none, or whose owner is the ended run `instead_of`."""
+        """Make `run` the owner of a job that has none, or whose owner is the ended run `instead_of`.
+
+        A job that needs a real key is left for a worker that has one.
+        """
         with self._database.write() as connection:
             job = jobs.find(connection, school, job_id, lock=True)
-            if job.status == "queued" or (job.status == "running" and jobs.owner_of(job) == instead_of):
-                owner = {"owner_workflow_id": run.workflow_id, "owner_run_id": run.first_run_id}
-                job = jobs.change(connection, job, status="running", generation=job.generation + 1, **owner)
+            is_free = job.status == "queued" or (job.status == "running" and jobs.owner_of(job) == instead_of)
+            if is_free and (has_real_key or not job.needs_real_key):
+                job = jobs.change(
+                    connection,
+                    job,
+                    status="running",
+                    generation=job.generation + 1,
+                    owner_workflow_id=run.workflow_id,
+                    owner_run_id=run.first_run_id,
+                    needs_real_key=has_real_key and not job.anonymous,
+                )
                 attempts.add(connection, job, "admit", since, attempts.OK)
             owns = job.status == "running" and jobs.owner_of(job) == run
             return Standing(job=self._jobs.record(connection, job), ticket=_ticket(job) if owns else None)
@@ -63,6 +81,12 @@ class Progress:
     def record_failure(self, attempt: OpenAttempt, code: str) -> None:
         with self._database.write() as connection:
             attempts.finish(connection, attempt, code)
+
+    def give_back(self, attempt: OpenAttempt) -> None:
+        """Queue the job again, for another worker. The ticket lapses."""
+        with self._database.write() as connection:
+            job = jobs.change(connection, _owned(connection, attempt.ticket), status="queued")
+            attempts.abandon_open(connection, job)
 
     def record_render(self, attempt: OpenAttempt, pdf: bytes, renderer_build: str) -> str:
         """Store the unsigned PDF and commit its digest. The first render of a generation stands."""

@@ -100,6 +100,7 @@ class JobRow(SQLModel, table=True):
             sqlite_where=_HAS_ERROR,
             postgresql_where=_HAS_ERROR,
         ),
+        Index("jobs_by_input", "school", "template", "input_digest"),
         Index("jobs_by_output", "output_digest"),
         Index("jobs_by_admitting_run", "admitting_run_id"),
     )
@@ -115,6 +116,11 @@ class JobRow(SQLModel, table=True):
     supersedes: str | None = None
     admitting_run_id: str | None = None
     admitted_at: datetime = Field(default_factory=now)
+    needs_real_key: bool = False
+    anonymous: bool = False
+    """Any user of the machine could have asked for it, so no real key may sign it."""
+    occurrence: int | None = None
+    """Set when its caller gave no key. It is 0, unless equal rows of a sheet need telling apart."""
 
     status: Status = Field(default="queued", sa_type=AutoString)
     generation: int = 0

@@ -12,6 +12,7 @@ from engross.client.batches import output
 from engross.client.batches.ledger import Ledger
 from engross.client.batches.running import Runner
 from engross.client.context import Context
+from engross.client.downloads import replacing
 from engross.client.templates import Templates
 from engross.schemas.batches import BatchOptions, Outcome, RowFinding, Tally
 from engross.schemas.errors import InvalidRequest, NotAllowed, NotFound
@@ -125,5 +126,5 @@ class Batch:
         output.remove_partial_files(folder, started - _CLOCK_SLACK)
 
     def _replace(self, path: Path, write: Callable[[IO[bytes], Iterable[Outcome]], None]) -> None:
-        with output.replacing(path) as file:
+        with replacing(path) as file:
             write(file, self.outcomes())

@@ -1,7 +1,7 @@
 """Gathering the rows that share a key, wherever in the sheet they are."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from engross.client.batches.cells import text_of
@@ -51,8 +51,9 @@ class Groups:
         """Those that have anything in them, from left to right."""
         return sorted(self._headers, key=lambda column: (len(column.letter), column.letter))
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._positions
+    @property
+    def names(self) -> Collection[str]:
+        return self._positions.keys()
 
     def __iter__(self) -> Iterator[Group]:
         for name, positions in self._positions.items():

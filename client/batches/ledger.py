@@ -22,6 +22,10 @@ class Item(NamedTuple):
     data: Data | None = None
     """What to admit, if the contract has no job yet."""
     was_signed: bool = False
+    occurrence: int | None = None
+    """Which of the contracts with this data it is, from 0. None to sign it whatever contracts exist."""
+    withdrawn: tuple[Job, ...] = ()
+    """The row's void and superseded contracts, whose files an earlier run may have written."""
 
 
 class Ledger:
@@ -70,9 +74,8 @@ def standing(outcome: Outcome, job: Job) -> Outcome:
             remedy = "Correct the row or the template and run the batch again, or use `engross replay`."
             message = f"{job.error.message} {remedy}" if job.status == "failed" else job.error.message
             return ended(known, job.status, job.error.code, message)
-        case "signed" if job.voided_at or job.superseded_by:
-            fate = "was voided" if job.voided_at else f"is superseded by {job.superseded_by}"
-            return ended(known, "signed", None, f"This contract {fate}.")
+        case "signed" if job.voided_at:
+            return ended(known, "void", None, f"Its contract {job.job_id} is void, so it is left out.")
     return known.model_copy(update={"state": job.status})
 
 

@@ -2,17 +2,16 @@
 
 import csv
 import io
-import os
 import re
-import secrets
 import unicodedata
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from itertools import chain, groupby
 from pathlib import Path
 from typing import IO
 
 from engross.schemas.batches import Outcome
+from engross.schemas.jobs import Job
 
 MAX_STEM_BYTES = 100
 _WIDTHS = {
@@ -32,13 +31,14 @@ _FORMULA = re.compile(r'(?:^|(?<=;))(?=[\s"]*[-+=@＝＋－＠])')
 """Where a cell may begin: in much of the world a spreadsheet splits a CSV file at semicolons."""
 
 
-def pdf_name(name: str, key: str) -> str:
-    """The row's own key for people, then the start of the job's.
+def pdf_name(name: str, job: Job) -> str:
+    """The row's own key for people, then the start of the job's, or the end of its id if a person chose that.
 
     That sets apart names which differ only in case or punctuation, or in template or term. Unlike a
     counter, it stays the same when rows are added or sorted.
     """
-    return "-".join(filter(None, [_stem(name), key.rpartition("-")[2][:8]])) + ".pdf"
+    derived = re.fullmatch("auto-([0-9a-f]{8})[0-9a-f]*", job.key)
+    return "-".join(filter(None, [_stem(name), derived[1] if derived else job.job_id[-8:]])) + ".pdf"
 
 
 def result_sheets(folder: Path, template: str, term: str) -> tuple[Path, Path]:
@@ -51,22 +51,6 @@ def _stem(text: str) -> str:
     runs = groupby(text, lambda character: unicodedata.category(character)[0] in "LMN")
     stem = "-".join("".join(run) for is_word, run in runs if is_word)
     return stem.encode()[:MAX_STEM_BYTES].decode(errors="ignore")
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """The file appears whole or not at all. A link in its place is replaced, not followed."""
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
-        with partial.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path.parent)) from None
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def remove_partial_files(folder: Path, before: float) -> None:

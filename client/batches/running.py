@@ -7,13 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from engross.client.batches.ledger import Item, Ledger, conflicting, ended, standing
-from engross.client.batches.output import pdf_name, replacing
+from engross.client.batches.output import pdf_name
 from engross.client.context import Context
 from engross.client.contracts import Contracts
+from engross.client.downloads import save_contract
 from engross.schemas import data
 from engross.schemas.batches import Outcome
 from engross.schemas.digests import digest_of
-from engross.schemas.errors import ContentLost, KeyConflict, NotFound, Unavailable
+from engross.schemas.errors import ContentLost, KeyConflict, NotAllowed, NotFound, Unavailable
 from engross.schemas.jobs import Job
 from engross.schemas.templates import Version
 
@@ -33,7 +34,8 @@ class Runner:
         self._has_got_going = False
 
     async def run(self) -> None:
-        left = (pair for pair in enumerate(self._ledger) if pair[1].outcome.state in ("pending", "signed"))
+        states = "pending", "signed", "void"
+        left = (pair for pair in enumerate(self._ledger) if pair[1].outcome.state in states)
         if self._ledger.progress.pending:
             await self._context.temporal()  # Find out that it is unreachable before any job is recorded.
         try:
@@ -67,28 +69,39 @@ class Runner:
             await self._contracts.start(job, bulk=True)
             self._has_got_going = True
             job = await self._contracts.wait(job.job_id)
+        withdrawn = list(item.withdrawn)
+        while job.superseded_by:  # Since the check.
+            withdrawn.append(job)
+            job = await self._contracts.status(job.superseded_by)
         outcome = standing(outcome, job)
-        self._ledger.update(index, await self._deliver(outcome, job) if job.status == "signed" else outcome)
+        self._ledger.update(
+            index, await self._deliver(outcome, job) if outcome.state == "signed" else outcome
+        )
+        if self._folder:
+            for old in withdrawn:
+                await asyncio.to_thread(_remove, self._folder / pdf_name(outcome.name, old), old)
 
     async def _job_of(self, item: Item) -> Job:
         key = item.outcome.key or ""
         if item.data is not None:
             # Another run of the batch may have taken the key since the check.
             with suppress(KeyConflict):
-                return await self._contracts.admit(self._version.reference, item.data, key=key)
+                return await self._contracts.admit(
+                    self._version.reference, item.data, key=key, occurrence=item.occurrence
+                )
         return await self._contracts.status(key)
 
     async def _deliver(self, outcome: Outcome, job: Job) -> Outcome:
-        name = pdf_name(outcome.name, job.key)
+        name = pdf_name(outcome.name, job)
         path = self._folder and self._folder / name
         if path and await asyncio.to_thread(_digest_of_file, path) != job.signed_digest:
             try:
                 pdf = await self._contracts.download(job.job_id)
-            except NotFound as error:  # Its retention period is over.
+                await asyncio.to_thread(save_contract, path, pdf)
+            except (NotFound, NotAllowed) as error:  # It is past retention, or another file is in its place.
                 return ended(outcome, "signed", None, str(error))
             except ContentLost as error:
                 return ended(outcome, "failed", error.code, str(error))
-            await asyncio.to_thread(_write, path, pdf)
         return outcome.model_copy(update={"file": name})
 
 
@@ -96,8 +109,7 @@ def _digest_of_file(path: Path) -> str | None:
     return digest_of(path.read_bytes()) if path.is_file() else None
 
 
-def _write(path: Path, pdf: bytes) -> None:
-    """A file that only adds to the contract has been signed in place by another party, and is kept."""
-    if not (path.is_file() and path.read_bytes().startswith(pdf)):
-        with replacing(path) as file:
-            file.write(pdf)
+def _remove(path: Path, job: Job) -> None:
+    """Only the very file that a run wrote. One that another party has signed since is kept."""
+    if _digest_of_file(path) == job.signed_digest:
+        path.unlink(missing_ok=True)

@@ -1,6 +1,8 @@
 """The generated key of an embedded installation."""
 
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from pathlib import Path
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -8,6 +10,16 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import pkcs12
 
 SUBJECT = x509.Name.from_rfc4514_string("CN=engross development key,OU=For development only")
+
+
+@lru_cache(maxsize=1024)
+def is_development_key(key: str) -> bool:
+    """Whether a setting names such a key's file. It needs no password, and does not load the signer."""
+    try:
+        _, certificate, _ = pkcs12.load_key_and_certificates(Path(key).expanduser().read_bytes(), None)
+    except OSError, ValueError:
+        return False
+    return certificate is not None and certificate.subject == SUBJECT
 
 
 def create_development_key() -> bytes:

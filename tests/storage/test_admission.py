@@ -20,6 +20,7 @@ from engross.schemas.errors import (
 from engross.schemas.jobs import JobError
 from engross.schemas.requests import ContractRequest
 from engross.schemas.steps import Ending, Run, workflow_id
+from engross.storage.admission import Origin
 from support.site import AGREEMENT, SCHOOL, sample
 
 
@@ -137,7 +138,7 @@ async def test_a_referenced_blob_whose_request_is_refused_is_swept(site):
     site.stores.blobs.bucket.put(f"{SCHOOL}/{name}", raw)
     with pytest.raises(InvalidRequest, match="guardian"):
         site.stores.admission.admit(
-            ContractRequest(school=SCHOOL, template="agreement", data_ref=digest_of(raw)), "a"
+            ContractRequest(school=SCHOOL, template="agreement", data_ref=digest_of(raw)), Origin("a")
         )
 
     assert site.stores.blobs.sweep(grace=timedelta()) == 1

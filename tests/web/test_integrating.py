@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import pytest
 from engross.documents.content import builtin_folder
 from engross.runtime.keeper import free_port
 from engross.schemas.digests import digest_of
-from support.programs import installed
+from support.programs import installed, missing
 from support.site import eventually
 
 pytestmark = pytest.mark.sqlite_only
@@ -25,6 +26,7 @@ EXAMPLES = {name: code for code, name in re.findall(r"```\w+\n((?:#|//) (\S+)\n.
 def start(front, working, tmp_path):
     for name, code in EXAMPLES.items():
         (tmp_path / name).write_text(code)
+    (working.settings.home / "requests").mkdir()  # The embedded stack would have made it.
     shutil.copy(builtin_folder("enrolment") / "samples" / "standard.json", tmp_path / "data.json")
     environment = working.environment | {
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
@@ -50,13 +52,17 @@ async def output_of(starting):
     return printed.decode()
 
 
-async def test_the_typed_client_and_both_bare_clients_issue_a_contract(start, site, tmp_path):
-    installed("npm", "npm")
+async def test_the_typed_client_and_the_bare_clients_issue_a_contract(start, site, tmp_path):
+    version = subprocess.check_output([installed("node", "nodejs"), "--version"], text=True)
+    if int(version[1:].partition(".")[0]) < 26:
+        missing("The TypeScript example needs Node.js 26: install it from nodejs.org or conda-forge.")
     _, *printed = await asyncio.gather(
-        *(output_of(start(name)) for name in ("issue.py", "bare.py", "bare.sh"))
+        *(output_of(start(name)) for name in ("issue.py", "bare.py", "bare.sh", "bare_owner.py"))
     )
 
-    typed, *bare = [await site.contracts.status(key) for key in ("enr-1042", "enr-1043", "enr-1044")]
+    typed, *bare = [
+        await site.contracts.status(key) for key in ("enr-1042", "enr-1043", "enr-1044", "enr-1046")
+    ]
     assert digest_of((tmp_path / "enr-1042.pdf").read_bytes()) == typed.signed_digest
     for job, lines in zip(bare, printed, strict=True):
         assert lines.endswith(f"signed {job.signed_blob}\n")
@@ -90,7 +96,16 @@ async def test_curl_issues_a_contract_and_the_receiver_hears_of_it_once(start, f
 
 
 async def test_the_guide_has_no_example_that_is_not_run_and_states_the_limits_in_force(front):
-    run = {"issue.py", "bare.py", "bare.mts", "bare.sh", "issue.sh", "receiver.py", "receive.sh"}
+    run = {
+        "issue.py",
+        "bare.py",
+        "bare.mts",
+        "bare.sh",
+        "bare_owner.py",
+        "issue.sh",
+        "receiver.py",
+        "receive.sh",
+    }
     assert EXAMPLES.keys() == run
     assert len(re.findall(r"```(python|typescript|sh)", GUIDE)) == len(run)
     [limits] = re.findall(r"(?:^\|.*\n)+", front.app.openapi()["info"]["description"], re.MULTILINE)

@@ -79,7 +79,7 @@ def _runs(request: Request) -> OpenBatches:
 
 
 def _options(form: Form) -> BatchOptions:
-    chosen = ("key_column", "term", "dates", "decimal", "sheet", "encoding")
+    chosen = ("key_column", "term", "again", "dates", "decimal", "sheet", "encoding")
     return BatchOptions.of(
         {
             **{name: form.text(name) for name in chosen if form.text(name)},

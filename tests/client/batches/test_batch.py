@@ -126,7 +126,7 @@ async def test_keys_are_private_and_stay_apart_by_template_term_and_spelling(wor
     write_csv(tmp_path, HEADER, pupil("007"))
     await working.publish(edited(tmp_path, "template.toml", '"agreement"', '"receipt"'))
     assert (await run(working, sheet, out, template="receipt")).json["signed_earlier"] == 0
-    assert (await run(working, sheet, out, "--term", "../Spring")).json["signed_earlier"] == 0
+    assert (await run(working, sheet, out, "--term", "../Spring", "--again")).json["signed_earlier"] == 0
     assert (await run(working, sheet, out, "--term", "../spring")).json["signed_earlier"] == 1
     pdfs = list(tmp_path.rglob("*.pdf"))
     assert {path.parent for path in pdfs} == {out}
