@@ -182,9 +182,6 @@ def is_embedded(settings: Settings) -> bool:
     """Whether these settings lead to the home's own Temporal server, with its address or without."""
     if settings.temporal_address is None:
         return True
-    try:
-        stack = json.loads((settings.home / "stack.json").read_text())
-    except FileNotFoundError, NotADirectoryError:
-        return False
-    has_its_port = stack["address"].rpartition(":")[2] == settings.temporal_address.rpartition(":")[2]
+    stack = Stack.read(settings.home)
+    has_its_port = stack is not None and settings.temporal_address.endswith(f":{stack.ports[0]}")
     return has_its_port and not Locks(settings.home).is_free("keeper")

@@ -11,7 +11,7 @@ from pathlib import Path
 from engross.client.batches.drafts import DraftContract, drafts_of
 from engross.client.batches.groups import Group, Groups
 from engross.client.batches.layout import Layout
-from engross.client.batches.ledger import Item, Ledger, conflicting, standing
+from engross.client.batches.ledger import Item, Ledger, conflicting, ended, standing
 from engross.client.batches.rows import Row
 from engross.client.batches.sheets import read_rows
 from engross.client.batches.spool import Spool
@@ -24,6 +24,7 @@ from engross.storage.stores import Stores
 _KEYS_AT_ONCE = 200
 _NUMBER_WIDTHS = range(1, 13)
 _ZEROS = "has the key of job {job.job_id} but for its leading zeros; put them as they were, or give --term"
+_SAME_DATA = "has the same data as job {job.job_id}, and keeps that contract; give --again to sign it anew"
 
 
 type _Content = tuple[str | None, int]
@@ -108,6 +109,8 @@ class Checker:
         is_unchanged = any(each.input_digest == draft.digest for each in chain)
         if job and (job.status == "erased" or (is_unchanged and not self._may_mend(job))):
             current = standing(outcome, chain[-1])
+            if job.key != key and current.state == "signed":
+                current = ended(current, "signed", None, _SAME_DATA.format(job=job))
             withdrawn = tuple(each for each in chain if each.voided_at or each.superseded_by)
             return Item(current, was_signed=current.state == "signed", withdrawn=withdrawn)
         if draft.findings:

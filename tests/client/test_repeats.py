@@ -77,7 +77,8 @@ async def test_a_sheet_under_another_term_or_none_is_signed_once_unless_asked(wo
     ):
         await asyncio.gather(one.run(out), other.run(out))
         assert [each.job_id for each in one.outcomes()] == [each.job_id for each in other.outcomes()]
-    assert (await batch(working, sheet, out)).json["signed_earlier"] == 3
+    without = (await batch(working, sheet, out)).json
+    assert (without["signed_earlier"], "give --again" in without["findings"][0]["message"]) == (3, True)
     assert len(await working.contracts.list()) == len(list(out.glob("*.pdf"))) == 3
 
     for signed_earlier in (0, 3):

@@ -113,6 +113,10 @@ async def runs_end_as_they_should(site, runs):
             return f"stuck at {[(each.activity_type.name, each.last_failure.message) for each in pending]}"
         return None
 
+    if not site.settings.temporal_address:  # Here these are done only while the home's owner waits for them.
+        runs = [
+            run | {"error": "Forbidden"} if run["id"] in ("evidence", "checkpoint") else run for run in runs
+        ]
     errors = await asyncio.gather(*map(error_of, runs))
     assert {run["id"]: error for run, error in zip(runs, errors, strict=True) if error != run["error"]} == {}
 

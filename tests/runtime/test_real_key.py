@@ -78,4 +78,4 @@ async def test_a_real_key_signs_and_evidence_is_written_only_for_the_homes_owner
         home.run(*ENGROSS, "evidence", "bare", "--out", "bare.zip", **real)
     finally:
         stop(dev)
-    assert len(json.loads(home.run(*ENGROSS, "list", "--json")[0])["jobs"]) == 2
+    assert len(json.loads(home.run(*ENGROSS, "list", "--json")[0])) == 2

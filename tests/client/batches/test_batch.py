@@ -65,7 +65,7 @@ async def test_a_batch_signs_the_good_rows_reports_the_others_and_can_be_run_aga
     assert (digest_of(pdf.read_bytes()), countersigned.read_bytes()) == (job.signed_digest, longer)
     assert not leftover.exists()
 
-    write_csv(tmp_path, HEADER, pupil(4, 901), pupil(5), pupil(731))
+    write_csv(tmp_path, HEADER, pupil(4, 901), pupil(5, 500), pupil(731))
     third = await run(working, sheet, out)
     assert (third.code, third.json["conflict"], third.json["signed"]) == (3, 2, 1)
     assert results[3]["job_id"] in third.json["findings"][0]["message"]
