@@ -15,11 +15,13 @@ class ChildRenderer:
     async def warm_up(self) -> None:
         await self.children.run(rendering.warm_up)
 
-    async def render(self, source: Source, data: bytes, watermark: str | None = None) -> Rendered:
-        done = await self.children.run(rendering.render, source.version, None, data, watermark)
+    async def render(
+        self, source: Source, data: bytes, watermark: str | None = None, checks: rendering.Checks = "template"
+    ) -> Rendered:
+        done = await self.children.run(rendering.render, source.version, None, data, watermark, checks)
         if done.value is None:
             files = dict(await asyncio.to_thread(source.files))
-            done = await self.children.run(rendering.render, source.version, files, data, watermark)
+            done = await self.children.run(rendering.render, source.version, files, data, watermark, checks)
         assert done.value is not None
         return Rendered(*done.value, done.peak_memory)
 

@@ -21,7 +21,7 @@ from engross.runtime.calls import authoring, rendering
 from engross.schemas import data as contract_data
 from engross.schemas.base import now
 from engross.schemas.errors import InvalidTemplate, LimitExceeded
-from engross.schemas.templates import MAX_WORD_BYTES, Commit, Diff, Report, Version, WordImport
+from engross.schemas.templates import MAX_WORD_BYTES, Commit, Depth, Diff, Report, Version, WordImport
 
 WATERMARK = "PREVIEW"
 _LONGEST_REST_SECONDS = 1
@@ -40,7 +40,7 @@ class Templates:
         A `bulk` commit gives way to contracts: while any is under way, it then rests as long as it took.
         """
         started = time.monotonic()
-        staged = await self._stage(source, note)
+        staged = await self._stage(source, note, "logic")
         if isinstance(staged, Version):
             return staged
         version = await runtime.template_runs.commit(await self._context.temporal(), staged)
@@ -49,8 +49,11 @@ class Templates:
         return version
 
     async def store(self, source: Unstored, note: str = "") -> Version:
-        """`commit` without Temporal. The sweep starts the preview."""
-        staged = await self._stage(source, note)
+        """`commit` for a folder that is being issued: it needs no Temporal, and tries no sample.
+
+        The sweep starts the preview.
+        """
+        staged = await self._stage(source, note, "wording")
         if isinstance(staged, Version):
             return staged
         return await self._context.stored(
@@ -65,9 +68,9 @@ class Templates:
         )
 
     async def publish(self, reference: str) -> Version:
-        """Make a version the one that its name means, if every sample renders without a fault."""
+        """Make a version the one that its name means, if `check` finds no mistake in it."""
         version = await self._proposed(reference)
-        await self._in_child(authoring.prove_samples, await self._for_child(version.reference))
+        await self._in_child(authoring.require_sound, await self._for_child(version.reference), "pages")
         return await self._context.stored(
             lambda stores: stores.versions.publish(self._context.caller, version.version)
         )
@@ -110,7 +113,7 @@ class Templates:
         return await self._in_child(authoring.from_word, docx, name)
 
     async def check(self, template: str | Unstored, *, stretch: bool = True) -> Report:
-        """Mistakes by file and line. `stretch` also tries the extremes that the schema allows."""
+        """Mistakes by file and line. `stretch` also draws the extremes that the schema allows."""
         try:
             return await self._in_child(authoring.check, await self._for_child(template), stretch)
         except (InvalidTemplate, LimitExceeded) as error:
@@ -119,7 +122,7 @@ class Templates:
     async def diff(self, old: str | Unstored | None, new: str | Unstored, *, pictures: bool = True) -> Diff:
         """Without `old`, compare with what the new version's name means now."""
         after = await self._for_child(new)
-        before = await self._for_child(await self._in_child(rendering.check, after) if old is None else old)
+        before = await self._for_child(await self._in_child(rendering.name_of, after) if old is None else old)
         return await self._in_child(authoring.compare, before, after, pictures)
 
     async def preview(self, template: str | Unstored, data: Mapping[str, object] | bytes) -> bytes:
@@ -127,7 +130,11 @@ class Templates:
         async with self._renderer.children.warming(rendering.warm_up):
             raw = await asyncio.to_thread(lambda: contract_data.serialize(contract_data.read(data)))
             source = await sources.source_of(self._context, template)
-        pdf = (await self._renderer.render(source, raw, WATERMARK)).pdf
+        if not isinstance(template, str):
+            await self._in_child(
+                authoring.require_sound, content.without_builtin_fonts(source.files()), "wording"
+            )
+        pdf = (await self._renderer.render(source, raw, WATERMARK, "all")).pdf
         await self._renderer.measure(pdf)
         return pdf
 
@@ -135,15 +142,18 @@ class Templates:
         """A PNG of each page, up to 50."""
         return await self._in_child(authoring.page_pictures, pdf)
 
-    async def _stage(self, source: Unstored, note: str) -> Commit | Version:
-        """Check and store the files, unless they are a version already."""
+    async def _stage(self, source: Unstored, note: str, depth: Depth) -> Commit | Version:
+        """Check the files, and store them unless they are a version already."""
         files = await sources.read(self._context, source)
         version = await asyncio.to_thread(sources.version_of, files)
-        if self._context.services.has_records and (
-            known := await self._context.stored(lambda stores: stores.versions.get(self._school, version))
-        ):
+        known = None
+        if self._context.services.has_records:
+            known = await self._context.stored(lambda stores: stores.versions.get(self._school, version))
+        if known and depth == "wording":
+            return known  # A repeated request must find its contract. A render refuses wrong text anyway.
+        name = await self._in_child(authoring.require_sound, content.without_builtin_fonts(files), depth)
+        if known:
             return known
-        name = await self._in_child(rendering.check, content.without_builtin_fonts(files))
         await self._context.require_school()
         manifest = await self._context.stored(lambda stores: stores.versions.stage(files))
         return Commit.of({"caller": self._context.caller, "name": name, "manifest": manifest, "note": note})

@@ -3,23 +3,30 @@
 import json
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
-from functools import cached_property, reduce
-from itertools import islice
-from typing import Any
+from functools import cache, cached_property, reduce
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 import jsonschema_rs
 from stdnum import luhn
 
 from engross.documents.content import SCHEMA
+from engross.documents.data_checks import problems_in
 from engross.documents.schema_problems import problems_of
 from engross.schemas.data import MAX_DIGITS, Data, field_path, normalize, parse
 from engross.schemas.errors import BadInput, InvalidRequest, InvalidTemplate
 
+if TYPE_CHECKING:
+    from engross.documents.template.fields import Reads
+    from engross.documents.template.uses import Use
+
 MAX_PROBLEMS = 100
 
+_OTHER_FIELDS = ("additionalProperties", "unevaluatedProperties")
+_DEPENDENCIES = ("dependentRequired", "dependentSchemas", "dependencies")
 _GSTIN = re.compile("[0-9]{2}[A-Z]{4}[A-Z0-9][0-9]{4}[A-Z][1-9A-Z][A-Z0-9]{2}")
 _NUMERIC = re.compile(rf"\s*[+-]?[0-9]{{1,{MAX_DIGITS}}}(\.[0-9]{{1,{MAX_DIGITS}}})?\s*")
 
@@ -33,7 +40,9 @@ def number_in(text: str) -> Decimal | None:
 
 
 class DataSchema:
-    def __init__(self, schema_json: bytes) -> None:
+    def __init__(self, schema_json: bytes, uses: Callable[[], list[Use]] = list) -> None:
+        """`uses` gives those of the template. It is called once, and only if they are needed."""
+        self.reads = cache(lambda: _reads(uses()))
         try:
             self.schema = parse(schema_json, SCHEMA)
             self._validator = jsonschema_rs.validator_for(
@@ -57,13 +66,32 @@ class DataSchema:
         prepared: Data = self.shape.prepare(data)
         if self._validator.is_valid(prepared):
             return prepared
+        raise self._refusal(prepared, {})
+
+    def admit(self, data: Data) -> Data:
+        """`apply` for new data, which also may hold no U+FFFD, and no field that would go unheeded."""
+        prepared: Data = self.shape.prepare(data)
+        problems = dict(islice(problems_in(prepared, self.shape, self.reads), MAX_PROBLEMS + 1))
+        if not problems and self._validator.is_valid(prepared):
+            return prepared
+        raise self._refusal(prepared, problems)
+
+    def _refusal(self, prepared: Data, known: dict[str, str]) -> InvalidRequest:
         found = (p for error in self._validator.iter_errors(prepared) for p in problems_of(error))
-        problems = list(islice(found, MAX_PROBLEMS + 1))
+        problems = list(
+            islice(chain((p for p in found if p[0] not in known), known.items()), MAX_PROBLEMS + 1)
+        )
         which = f"the first {MAX_PROBLEMS} problems" if len(problems) > MAX_PROBLEMS else "these fields"
-        raise InvalidRequest(
+        return InvalidRequest(
             f"The data does not fit the template's schema. Correct {which} and try again:",
             list(dict.fromkeys(problems[:MAX_PROBLEMS])),
         )
+
+
+def _reads(uses: list[Use]) -> Reads:
+    from engross.documents.template.fields import Reads  # It loads Jinja.
+
+    return Reads(uses)
 
 
 def _is_gstin(text: str) -> bool:
@@ -93,14 +121,14 @@ class _Shapes:
 
     def _applied_by(self, schema: Data) -> Iterator[_Part]:
         if reference := schema.get("$ref"):
-            yield self._target_of(reference), True
+            yield self.target_of(reference), True
         yield from ((inner, True) for inner in schema.get("allOf", ()))
         for keyword in ("anyOf", "oneOf"):
             choices = [inner for inner in schema.get(keyword, ()) if inner != {"type": "null"}]
             yield from ((inner, len(choices) == 1) for inner in choices)
         yield from ((schema.get(keyword), False) for keyword in ("then", "else"))
 
-    def _target_of(self, reference: str) -> object:
+    def target_of(self, reference: str) -> object:
         if reference != "#" and not reference.startswith("#/"):
             return None
         steps = (unquote(step).replace("~1", "/").replace("~0", "~") for step in reference.split("/")[1:])
@@ -136,6 +164,41 @@ class Shape:
     def field(self, name: str) -> Shape:
         """Has no parts if the schema says nothing of the field."""
         return self.properties.get(name) or self._undeclared(name)
+
+    def declares(self, name: str) -> bool:
+        return name in self._names or any(pattern.is_valid(name) for pattern, _ in self._patterns)
+
+    @cached_property
+    def is_open(self) -> bool:
+        """Whether the schema says outright that fields beside the declared ones may come."""
+        rules = (s.get(key, False) for s, _ in self.parts for key in (*_OTHER_FIELDS, "propertyNames"))
+        return any(rule is not False for rule in rules)
+
+    @cached_property
+    def is_closed(self) -> bool:
+        return any(sure and s.get(key) is False for s, sure in self.parts for key in _OTHER_FIELDS)
+
+    @cached_property
+    def is_opaque(self) -> bool:
+        """Whether the schema describes the value in a way that only the validator follows."""
+        return any(
+            s.keys() & {"$dynamicRef", "$recursiveRef", "contains", "unevaluatedItems"}
+            or any(isinstance(choice, dict | list) for choice in (s.get("const"), *s.get("enum", ())))
+            or isinstance(s.get("items"), list)
+            or ("$ref" in s and self._shapes.target_of(s["$ref"]) is None)
+            for s, _ in self.parts
+        )
+
+    @cached_property
+    def _names(self) -> set[str]:
+        """The properties, and the names that only `required`, `if` or a dependency mentions."""
+        names = set(self.properties)
+        rules = [rule for s, _ in self.parts for key in _DEPENDENCIES for rule in s.get(key, {}).items()]
+        names.update(name for key, rule in rules for name in (key, *(rule if isinstance(rule, list) else ())))
+        beside = [*(rule for _, rule in rules), *(s.get("if") for s, _ in self.parts)]
+        for schema, _ in (*self.parts, *self._shapes.of([(rule, False) for rule in beside]).parts):
+            names.update(schema.get("properties", ()), schema.get("required", ()))
+        return names
 
     def _prepare_object(self, fields: Data) -> Data:
         prepared = {**fields}

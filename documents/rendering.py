@@ -16,9 +16,15 @@ _MAX_PLACES = 10
 
 
 @collector_paused()
-def render(template: Template, data: Mapping[str, Any] | bytes, *, watermark: str | None = None) -> bytes:
-    """Validate `data`, a mapping or raw JSON, and make its PDF. The same inputs give the same bytes."""
-    bound = template.schema.apply(parse(data) if isinstance(data, bytes) else normalize(data))
+def render(
+    template: Template, data: Mapping[str, Any] | bytes, *, watermark: str | None = None, strict: bool = True
+) -> bytes:
+    """Validate `data`, a mapping or raw JSON, and make its PDF. The same inputs give the same bytes.
+
+    Unless `strict`, the data need only fit the schema. That is for data which was accepted earlier.
+    """
+    accept = template.schema.admit if strict else template.schema.apply
+    bound = accept(parse(data) if isinstance(data, bytes) else normalize(data))
     try:
         return template.typesetter.typeset(template.document(bound), watermark=watermark)
     except NoGlyphError as error:

@@ -1,10 +1,11 @@
 """Schema failures in words. The validator's own messages quote the data, so none of them is used."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import simplejson
 from jsonschema_rs import ValidationError
 
+from engross.documents.template.faults import suggestion
 from engross.schemas.data import field_path
 
 _MAX_NAME = 60
@@ -48,15 +49,20 @@ def problems_of(error: ValidationError) -> Iterator[tuple[str, str]]:
     """Each field path that the error concerns, with what is wrong there."""
     keyword, path = error.kind.name, error.instance_path
     if keyword == "required":
-        yield _place([*path, error.kind.value]), "is missing"
+        yield place_of([*path, error.kind.value]), "is missing"
     elif keyword in ("additionalProperties", "unevaluatedProperties"):
         for name in error.kind.value:
-            yield _place([*path, name]), "is not a field of the schema; check its spelling or remove it"
+            yield place_of([*path, name]), unknown_field(name, ())
     elif keyword in ("anyOf", "oneOf") and (choice := _only_choice(error)):
         for inner in choice:
             yield from problems_of(inner)
     else:
-        yield _place(path), _fault(error)
+        yield place_of(path), _fault(error)
+
+
+def unknown_field(name: str, known: Iterable[str]) -> str:
+    hint = suggestion(name[:_MAX_NAME], known) or "; check its spelling or remove it"
+    return f"is not a field of the schema{hint}"
 
 
 def _only_choice(error: ValidationError) -> list[ValidationError] | None:
@@ -82,5 +88,5 @@ def _fault(error: ValidationError) -> str:
     return f"does not meet the schema's rule at {'/'.join(map(str, error.schema_path))}"
 
 
-def _place(path: list[str | int]) -> str:
+def place_of(path: list[str | int]) -> str:
     return field_path([part[:_MAX_NAME] if isinstance(part, str) else part for part in path])

@@ -17,6 +17,8 @@ MAX_WORD_BYTES = 32 * 1024 * 1024
 Files = Mapping[str, bytes]
 """A template's files, by POSIX path inside its folder."""
 Side = Literal["old", "new"]
+Depth = Literal["wording", "logic", "pages"]
+"""How far a template is checked: as written, then by running it on its samples, then by drawing them."""
 
 
 def _web_address(url: str) -> str:

@@ -118,7 +118,7 @@ class Admission:
         if needs_real_key and origin.is_anonymous:
             raise anonymous_refusal()
         version = given or self._pin(request)
-        self._versions.schema_of(school, version).apply(values)
+        self._versions.schema_of(school, version).admit(values)
         with self._database.read() as connection:
             require_approval(connection, school, name, version)
         if old:

@@ -2,7 +2,8 @@
 
 import unicodedata
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, Text, bindparam, cast
 from sqlmodel import col, select
@@ -19,6 +20,9 @@ from engross.storage.schools import settings_of
 from engross.storage.statements import add, add_if_absent, fetch, fetch_first, fetch_one, fields_of
 from engross.storage.tables import ApprovalRow, FileRow, PublicationRow, VersionRow
 
+if TYPE_CHECKING:
+    from engross.documents.template.uses import Use
+
 Manifest = dict[str, str]
 """Each file's path and digest."""
 
@@ -33,7 +37,13 @@ class Versions:
         self.schema_of = lru_cache(maxsize=1024)(self._load_schema)
 
     def _load_schema(self, school: str, version: str) -> DataSchema:
-        return DataSchema(self.files(school, version, content.SCHEMA)[content.SCHEMA])
+        schema = self.files(school, version, content.SCHEMA)[content.SCHEMA]
+        return DataSchema(schema, partial(self._uses, school, version))
+
+    def _uses(self, school: str, version: str) -> list[Use]:
+        from engross.documents.template.uses import uses_of  # It loads Jinja.
+
+        return uses_of(self.files(school, version, content.BODY, content.MANIFEST))
 
     def stage(self, files: Mapping[str, bytes]) -> Manifest:
         """Store the files that are new. They belong to nothing until a commit names them."""

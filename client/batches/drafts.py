@@ -127,7 +127,7 @@ class _Contract:
             if not self._findings:
                 values = data.normalize(_nested(self._entries))
                 digest = digest_of(data.serialize(values))
-                self._layout.schema.apply(values)
+                self._layout.schema.admit(values)
         except BadInput as error:
             self._findings += [self._locate(*problem) for problem in error.problems or [("", error.summary)]]
         return DraftContract(name, self._rows, self._findings, values, digest)

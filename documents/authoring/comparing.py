@@ -17,7 +17,7 @@ _WORD = re.compile(r"\s+|\w+(?:[.,'’]\w+)*|.")
 
 
 def compare(old_files: Files, new_files: Files, *, pictures: bool = True) -> Diff:
-    old, new = Template(old_files), Template(new_files)
+    old, new = Template(old_files, strict=False), Template(new_files, strict=False)
     samples, pages = [], list[MarkedPage]()
     for name in sorted({*old.samples, *new.samples}):
         change, printed = _sample(name, {"old": old, "new": new})
@@ -73,7 +73,7 @@ def _sample(name: str, sides: dict[Side, Template]) -> tuple[SampleChange, list[
     for side, template in sides.items():
         if name in template.samples:
             try:
-                printed.append(Printed(template, render(template, template.samples[name])))
+                printed.append(Printed(template, render(template, template.samples[name], strict=False)))
                 counts[side] = measure(printed[-1].pdf).page_count
             except EngrossError as error:
                 errors.append(f"The {side} version fails with {error.code}: {error}")

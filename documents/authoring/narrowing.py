@@ -10,8 +10,8 @@ from typing import Any
 
 import simplejson
 
-from engross.documents.authoring.uses import EACH, Path, spelled
 from engross.documents.data_schema import DataSchema, Shape
+from engross.documents.template.uses import EACH, Path, spelled
 from engross.schemas.data import Data
 from engross.schemas.errors import InvalidRequest
 from engross.schemas.templates import Refusal
@@ -20,7 +20,6 @@ _KINDS = {str: "string", Decimal: "number", bool: "boolean", list: "array", dict
 _FLOORS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
 _CEILINGS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
 _EXACT = ("pattern", "format", "multipleOf", "uniqueItems")
-_CLOSING = ("additionalProperties", "unevaluatedProperties")
 _COMBINING = (
     *("if", "then", "else", "not", "anyOf", "oneOf", "contains", "minContains", "maxContains", "prefixItems"),
     *("dependentRequired", "dependentSchemas", "dependencies", "patternProperties", "propertyNames"),
@@ -56,9 +55,9 @@ def _walk(old: Shape, new: Shape, path: Path, above: set[tuple[Shape, Shape]]) -
             yield (*path, name), "is no longer allowed"
         elif _allows(old, name):
             yield from _walk(old.field(name), new.field(name), (*path, name), above)
-    if _is_closed(new) and not _is_closed(old):
+    if new.is_closed and not old.is_closed:
         yield path, "no longer allows fields that it does not declare"
-    elif not _is_closed(old):
+    elif not old.is_closed:
         yield from _walk(old.additional, new.additional, (*path, "*"), above)
     yield from _walk(old.items[1], new.items[1], (*path, EACH), above)
 
@@ -119,14 +118,10 @@ def _required(shape: Shape) -> set[str]:
     return {name for names in _all(shape, "required") for name in names} - shape.defaults.keys()
 
 
-def _is_closed(shape: Shape) -> bool:
-    return any(rule is False for keyword in _CLOSING for rule in _all(shape, keyword))
-
-
 def _allows(shape: Shape, name: str) -> bool:
     if any(properties.get(name) is False for properties in _all(shape, "properties")):
         return False
-    return name in shape.properties or bool(shape.field(name).parts) or not _is_closed(shape)
+    return name in shape.properties or bool(shape.field(name).parts) or not shape.is_closed
 
 
 def _json(value: object) -> str:

@@ -47,7 +47,7 @@ def of_samples(files: Files) -> tuple[bytes, list[bytes]]:
     template = with_samples(files)
     tile, pages = b"", list[bytes]()
     for data in template.samples.values():
-        with _open(render(template, data)) as document:
+        with _open(render(template, data, strict=False)) as document:
             tile = tile or _png(document[0], _TILE_PIXELS)
             pages += map(_png, islice(document, MAX_PAGES - len(pages)))
         if len(pages) == MAX_PAGES:

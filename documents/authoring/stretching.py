@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from itertools import cycle, islice
-from typing import Any
+from typing import Any, NamedTuple
 
-from engross.documents.authoring.uses import EACH, Path
 from engross.documents.data_schema import DataSchema, Shape
+from engross.documents.template.uses import EACH, Path
 from engross.schemas.data import Data
 from engross.schemas.errors import InvalidRequest
 
@@ -31,6 +31,14 @@ _Change = Callable[[Any, Shape, Path], Any]
 _ABSENT: Any = object()
 
 
+class Extreme(NamedTuple):
+    change: str
+    """In words."""
+    data: Data
+    is_invented: bool
+    """Whether it may hold values that no sample gave."""
+
+
 class Stretcher:
     def __init__(self, schema: DataSchema, samples: Iterable[Data]) -> None:
         self._schema = schema
@@ -45,22 +53,23 @@ class Stretcher:
         """The optional fields for which no value that fits the schema could be made."""
         return [path for path in self._wanted if path not in self._seen]
 
-    def extremes(self, sample: Data) -> Iterator[tuple[str, Data]]:
-        """Each with words for what was changed. All fit the schema."""
+    def extremes(self, sample: Data) -> Iterator[Extreme]:
+        """All fit the schema."""
         full = self._changed(sample, self._with_options)
         self._note_values(full)
         longest = self._changed(full, _longest)
         made = [sample]
-        for name, data in (
-            ("no optional field", self._changed(sample, _without_options)),
-            ("no rows", self._changed(sample, _no_rows)),
-            ("every optional field", full),
-            ("the longest texts and largest numbers", longest),
-            ("many rows", self._changed(full, _many_rows)),
+        for extreme in (
+            Extreme("no optional field", self._changed(sample, _without_options), False),
+            Extreme("no optional field in an object or row", self._changed(sample, _without_inner), False),
+            Extreme("no rows", self._changed(sample, _no_rows), False),
+            Extreme("every optional field", full, True),
+            Extreme("the longest texts and largest numbers", longest, True),
+            Extreme("many rows", self._changed(full, _many_rows), True),
         ):
-            if data not in made:
-                made.append(data)
-                yield name, data
+            if extreme.data not in made:
+                made.append(extreme.data)
+                yield extreme
 
     def _changed(self, data: Data, change: _Change) -> Data:
         """With the change made everywhere or, if the schema objects, to each field where it does not."""
@@ -154,6 +163,10 @@ class _Walk:
 def _without_options(value: Any, shape: Shape, path: Path) -> Any:
     """Tries to drop every field, and the schema keeps those that it requires."""
     return value if path[-1] == EACH else _ABSENT
+
+
+def _without_inner(value: Any, shape: Shape, path: Path) -> Any:
+    return _without_options(value, shape, path) if len(path) > 1 else value
 
 
 def _many_rows(value: Any, shape: Shape, path: Path) -> Any:

@@ -6,6 +6,14 @@ tags; `sandbox` compiles the result. Rendering runs those calls against a `build
 never meets a parser.
 """
 
-from engross.documents.template.loading import Template
+from typing import TYPE_CHECKING
+
+from engross.documents.lazy import loader
+
+if TYPE_CHECKING:
+    from engross.documents.template.loading import Template
 
 __all__ = ["Template"]
+
+# Admission reads a template's `uses`, and must load no PDF library for it.
+__getattr__ = loader(__name__, Template="loading")

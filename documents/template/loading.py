@@ -1,7 +1,7 @@
 """A template version, checked and compiled."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from decimal import Decimal
 from functools import cached_property, partial
@@ -11,13 +11,16 @@ from typing import Self
 from pydantic import TypeAdapter, ValidationError
 
 from engross.documents import content
-from engross.documents.data_schema import DataSchema
+from engross.documents.data_schema import MAX_PROBLEMS, DataSchema
 from engross.documents.template.dates import time_zone
 from engross.documents.template.faults import invalid, place
+from engross.documents.template.fields import Undeclared
 from engross.documents.template.filters import filters_for
+from engross.documents.template.leftovers import DAMAGED
 from engross.documents.template.manifest import Fonts, line_of, locale_of, read_manifest
 from engross.documents.template.markup import write_blocks, write_words
 from engross.documents.template.program import Program
+from engross.documents.template.uses import PAGE_NAMES
 from engross.documents.template.work import Meter
 from engross.documents.text.bidi import is_written_rtl
 from engross.documents.tree import Design, Document, FontFiles, Paragraph, Running, Text
@@ -33,25 +36,46 @@ _FONT_ORDER = TypeAdapter(FontFiles)
 class Template:
     """One immutable version. Making it checks all that can be checked without data, and renders nothing."""
 
-    def __init__(self, files: Mapping[str, bytes]) -> None:
+    def __init__(self, files: Mapping[str, bytes], *, strict: bool = True) -> None:
+        """Unless `strict`, it loads in spite of its `mistakes`, as a version that is stored must."""
         self.files: Mapping[str, bytes] = MappingProxyType(content.with_builtin_fonts(files))
         settings = self._source(content.MANIFEST)
         manifest = read_manifest(settings, self.files)
         self.name, self.title = manifest.name, manifest.title
-        self.schema = DataSchema(self._source(content.SCHEMA).encode())
+        self.schema = DataSchema(
+            self._source(content.SCHEMA).encode(),
+            lambda: [use for each in self._programs for use in each.uses],
+        )
         self.samples = self._read_samples()
 
         filters = filters_for(locale_of(manifest.language), time_zone(manifest.timezone or "UTC"))
         body = self._source(content.BODY)
         if not body.strip():
             raise invalid((content.BODY, "is empty; write the document's text in it"))
-        self._body = Program(content.BODY, 1, body, partial(write_blocks, files=self.files), filters)
+        fields = self.schema.shape.properties
+        self._body = Program(content.BODY, 1, body, partial(write_blocks, files=self.files), filters, fields)
         self._header, self._footer = (
-            Program(content.MANIFEST, line_of(key, settings) or 1, source, write_words, filters)
+            Program(
+                content.MANIFEST,
+                line_of(key, settings) or 1,
+                source,
+                write_words,
+                filters,
+                fields,
+                PAGE_NAMES,
+            )
             if source
             else None
             for key, source in (("header", manifest.page.header), ("footer", manifest.page.footer))
         )
+        self._programs = [program for program in (self._body, self._header, self._footer) if program]
+        misspelt = [(where, each.fault) for where, each in self.undeclared() if each.kind == "misspelt"]
+        self.mistakes = [*(problem for each in self._programs for problem in each.leftovers), *misspelt]
+        """The place and fault of whatever would give wrong text, and would stop no render."""
+        if "\ufffd" in self.title:
+            self.mistakes.append((place(content.MANIFEST, line_of("title", settings)), DAMAGED))
+        if strict:
+            self.refuse_mistakes()
         self.design = Design(
             language=manifest.language,
             page_size=manifest.page.turned_size,
@@ -70,6 +94,16 @@ class Template:
     @cached_property
     def version(self) -> str:
         return content.version_of(content.digests_of(self.files))
+
+    def refuse_mistakes(self) -> None:
+        if self.mistakes:
+            raise invalid(*self.mistakes[:MAX_PROBLEMS])
+
+    def undeclared(self) -> Iterator[tuple[str, Undeclared]]:
+        """Each name that the template reads and the schema does not declare, once for each place."""
+        reads, shape = self.schema.reads(), self.schema.shape
+        found = ((p.place(use.line), reads.undeclared(use, shape)) for p in self._programs for use in p.uses)
+        return ((where, each) for where, each in dict.fromkeys(found) if each)
 
     def document(self, data: Data) -> Document:
         """The blocks for data that `schema.apply` has returned."""

@@ -18,10 +18,11 @@ from engross.documents.template import arguments
 from engross.documents.template.builder import Builder
 from engross.documents.template.faults import Mistake, TooMuch
 from engross.documents.template.inline import Inline, check_comment
+from engross.documents.template.leftovers import LEFTOVERS, note_undrawn
 from engross.documents.template.manifest import asset_path, positive_points
 from engross.documents.template.nesting import Container, Within
 from engross.documents.template.numbering import Series
-from engross.documents.template.outline import REGION_MARKER, Outline, Region, Switch
+from engross.documents.template.outline import REGION_MARKER, Line, Outline, Region, Switch
 from engross.documents.template.passage import Passage, passage_of
 from engross.documents.template.script import Script
 from engross.documents.template.syntax import Tag
@@ -46,19 +47,20 @@ class _Markdown(MarkdownIt):
 _MARKDOWN = _Markdown("commonmark", {"maxNesting": 10 * MAX_NESTING, "store_labels": True}).enable(
     ["table", "strikethrough"]
 )
+_MARKDOWN.core.ruler.before("text_join", LEFTOVERS, note_undrawn)
 
 
-def write_words(outline: Outline) -> None:
-    """For a header or footer, which has no blocks."""
+def write_words(outline: Outline) -> list[Mistake]:
+    """For a header or footer, which has no blocks. Returns the markup that would be printed."""
     writer = _Writer(outline, {})
     writer.words(outline.whole)
-    writer.finish()
+    return writer.finish()
 
 
-def write_blocks(outline: Outline, files: Mapping[str, bytes]) -> None:
+def write_blocks(outline: Outline, files: Mapping[str, bytes]) -> list[Mistake]:
     writer = _Writer(outline, files)
     writer.region(outline.whole, _Place(Passage()))
-    writer.finish()
+    return writer.finish()
 
 
 @dataclass(frozen=True)
@@ -90,25 +92,35 @@ class _Writer:
         self._widths: Tag | None = None
         self._in_paragraph = False
         self._paragraph_loops: list[Switch] = []
+        self._leftovers: list[Mistake] = []
         self._script.write(Builder.end_text)
 
-    def finish(self) -> None:
+    def finish(self) -> list[Mistake]:
         self._script.finish()
         self._inline.finish()
         self._expect_no_table()
         for label, line in self._unused_links.items():
             if label not in self._inline.links_used:
                 raise Mistake(r"this line defines a link that is never used; write \[ to print it", line)
+        return self._leftovers
+
+    def _note_leftovers(self, lines: list[Line]) -> None:
+        self._leftovers += [
+            Mistake(fault, lines[index].number) for index, fault in self._links.pop(LEFTOVERS)
+        ]
 
     def words(self, region: Region) -> None:
         self._script.line = region.tag.line
         text = "\n".join(line.text for line in region.lines)
-        self._inline.write(_MARKDOWN.parseInline(text, self._links)[0].children or [], keep_lines=True)
+        [words] = _MARKDOWN.parseInline(text, self._links)
+        self._note_leftovers(region.lines)
+        self._inline.write(words.children or [], keep_lines=True)
 
     def region(self, region: Region, outer: _Place) -> None:
         place = replace(outer, passage=passage_of(region))
         known = set(self._links.get("references", ()))
         tokens = _MARKDOWN.parse(place.passage.markdown, self._links)
+        self._note_leftovers(place.passage.lines)
         for label, link in self._links.get("references", {}).items():
             if label not in known:
                 self._unused_links[label] = place.passage.lines[link["map"][0]].number

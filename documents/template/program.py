@@ -1,9 +1,11 @@
 """A body, header or footer, compiled. Running it turns every fault into an error with its place."""
 
 import decimal
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from itertools import islice
 from traceback import walk_tb
+
+from jinja2 import nodes
 
 from engross.documents import tree
 from engross.documents.template import work
@@ -18,10 +20,12 @@ from engross.documents.template.faults import (
     place,
 )
 from engross.documents.template.filters import Function
+from engross.documents.template.leftovers import broken_tags
 from engross.documents.template.outline import Outline
 from engross.documents.template.sandbox import compile_logic
 from engross.documents.template.script import BUILDER
 from engross.documents.template.syntax import parse
+from engross.documents.template.uses import uses_in
 from engross.documents.template.values import ARITHMETIC, Missing, Null, look_up
 from engross.schemas.data import Data, field_path
 from engross.schemas.errors import EngrossError, InvalidRequest, LimitExceeded
@@ -33,19 +37,28 @@ class Program:
         file: str,
         first_line: int,
         source: str,
-        write: Callable[[Outline], None],
+        write: Callable[[Outline], list[Mistake]],
         filters: dict[str, Function],
+        fields: Collection[str],
+        given: Collection[str] = (),
     ) -> None:
+        """`fields` are the names that the schema declares, and `given` those that are not of the data."""
         self._file, self._first_line, self._source = file, first_line, source
         try:
-            outline = Outline(parse(source))
-            write(outline)
+            logic = parse(source)
+            self.uses = uses_in(logic, given)
+            names = {*fields, *given, *(name.name for name in logic.find_all(nodes.Name))}
+            outline = Outline(logic)
+            leftovers = [*broken_tags(source, names), *write(outline)]
             with decimal.localcontext(ARITHMETIC):
                 self._compiled = compile_logic(outline.body, filters)
         except Mistake as mistake:
             raise self._refusal(mistake, None) from None
         except RecursionError:
             raise self._refusal(TooMuch("is nested too deeply; flatten it"), None) from None
+        leftovers.sort(key=lambda mistake: mistake.line or 0)
+        self.leftovers = [(self.place(mistake.line), mistake.fault) for mistake in leftovers]
+        """The place and fault of markup that would be printed as it stands."""
 
     def run(self, data: Data, meter: work.Meter, rtl: bool) -> list[tree.Block]:
         builder = Builder(rtl)
@@ -69,7 +82,7 @@ class Program:
         frames = (n for frame, n in walk_tb(fault.__traceback__) if "__jinja_template__" in frame.f_globals)
         lines = [self._compiled.get_corresponding_lineno(number) for number in frames]
         line = lines[-1] if lines else None
-        where = self._place(line)
+        where = self.place(line)
         if isinstance(fault, UnfitValue) and isinstance(fault.value, Missing):
             fault = MissingValue(fault.value._undefined_obj, fault.value._undefined_name)
         match fault:
@@ -88,12 +101,12 @@ class Program:
         return invalid((where, "a filter, loop or comparison is given the wrong kind or number of values"))
 
     def _refusal(self, mistake: Mistake, line: int | None) -> EngrossError:
-        problem = (self._place(mistake.line or line), mistake.fault)
+        problem = (self.place(mistake.line or line), mistake.fault)
         if isinstance(mistake, TooMuch):
             return LimitExceeded("The template is past a limit:", [problem])
         return invalid(problem)
 
-    def _place(self, line: int | None) -> str:
+    def place(self, line: int | None) -> str:
         return place(self._file, line and line + self._first_line - 1)
 
 

@@ -30,7 +30,15 @@ def parse(source: str) -> nodes.Template:
     try:
         return _PARSING.parse(source)
     except TemplateSyntaxError as error:
-        raise Mistake(str(error.message).rstrip("."), error.lineno) from None
+        fault = str(error.message).rstrip(".")
+        if fault.startswith("unexpected '}'"):
+            fault += "; a value ends with }}, and a tag with %}"
+        raise Mistake(fault, error.lineno) from None
+
+
+def tokens_of(source: str) -> Iterator[tuple[int, str, str]]:
+    """The line, kind and text of each token of a source that parses, comments included."""
+    return _PARSING.lexer.tokeniter(source, None)
 
 
 def tag_of(statement: nodes.Node) -> Tag | None:

@@ -2,7 +2,7 @@
 
 import os
 
-from engross.schemas.templates import Diff, Files, RemoteAsset, Report, WordImport
+from engross.schemas.templates import Depth, Diff, Files, RemoteAsset, Report, WordImport
 
 _PREVIEW_NICENESS = 5
 
@@ -25,10 +25,11 @@ def check(files: Files, stretch: bool) -> Report:
     return checking.check(files, stretch=stretch)
 
 
-def prove_samples(files: Files) -> None:
+def require_sound(files: Files, depth: Depth) -> str:
+    """Returns the template's name."""
     from engross.documents.authoring import checking
 
-    checking.prove_samples(files)
+    return checking.require_sound(files, depth).name
 
 
 def compare(old: Files, new: Files, pictures: bool) -> Diff:

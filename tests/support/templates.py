@@ -23,7 +23,7 @@ def template_files(body, *, schema=None, settings="", name="letter", language="e
     made = {
         "template.toml": manifest,
         "body.md": body,
-        "schema.json": json.dumps(schema or {"type": "object"}),
+        "schema.json": json.dumps(schema or {"type": "object", "additionalProperties": True}),
         **(files or {}),
     }
     return {path: text.encode() if isinstance(text, str) else text for path, text in made.items()}

@@ -1,5 +1,6 @@
 """The editor. Whatever is typed is saved to the draft first, before anything that could refuse it."""
 
+from contextlib import suppress
 from pathlib import PurePosixPath
 
 from fastapi import APIRouter, Request, Response
@@ -7,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 from engross.documents import content
 from engross.schemas.base import now
 from engross.schemas.drafts import Draft
-from engross.schemas.errors import InvalidRequest
+from engross.schemas.errors import InvalidRequest, InvalidTemplate
 from engross.web import limits
 from engross.web.access import Heavy, Visitor, door_of
 from engross.web.bodies import Form, read_form
@@ -73,7 +74,8 @@ async def preview(visitor: Author, _: Heavy, request: Request, draft_id: str, sa
     samples, pictures = _samples(files), []
     shown = sample or next(iter(samples), "")
     if shown in report.page_counts:
-        pictures = await templates.pictures(await templates.preview(files, files[samples[shown]]))
+        with suppress(InvalidTemplate):  # Its mistakes are among the findings.
+            pictures = await templates.pictures(await templates.preview(files, files[samples[shown]]))
     return page(request, "proof", findings=report.findings, pictures=pictures)
 
 

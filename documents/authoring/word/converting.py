@@ -8,13 +8,14 @@ from mammoth import docx
 
 from engross.documents import content
 from engross.documents.authoring.starting import name_from
-from engross.documents.authoring.uses import uses_in
 from engross.documents.authoring.word import fields
 from engross.documents.authoring.word.blocks import Blocks
 from engross.documents.authoring.word.package import Package
 from engross.documents.authoring.word.words import Style, markdown_of
 from engross.documents.template import Template
 from engross.documents.template.faults import Mistake
+from engross.documents.template.syntax import parse
+from engross.documents.template.uses import uses_in
 from engross.schemas.errors import BadInput, InvalidRequest
 from engross.schemas.templates import WordImport
 
@@ -44,7 +45,7 @@ def convert(word_file: bytes, name: str) -> WordImport:
         remarks.append("Signature lines stay text. The school's signature field was added at the end.")
     running = [_markdown(lines) for by_pages in package.running.values() for lines in by_pages.values()]
     try:
-        schema, sample = fields.draft(uses_in("\n\n".join([body, *running])))
+        schema, sample = fields.draft(uses_in(parse("\n\n".join([body, *running]))))
     except Mistake:  # Reported below, with its line.
         schema, sample = fields.draft([])
     if any("format" not in field and field["type"] == "string" for field in schema["properties"].values()):

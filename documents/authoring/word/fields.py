@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from engross.documents.authoring.uses import EACH, Use
+from engross.documents.template.uses import EACH, Use
 from engross.schemas.data import Data
 
 _NUMERIC = {"money", "words", "number", "round", "abs", "int", "arithmetic"}
 
 
 def draft(uses: Sequence[Use]) -> tuple[Data, Data]:
-    schema, sample = _object(uses, 0)
+    schema, sample = _object([use for use in uses if use.role != "member"], 0)
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}, sample
 
 

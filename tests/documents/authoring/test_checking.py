@@ -80,6 +80,20 @@ def test_a_signature_that_only_some_data_gets_is_found():
     assert check(files, stretch=False).ok
 
 
+def test_an_unguarded_optional_field_of_an_optional_object_is_found():
+    schema = {"properties": {"bus": {"properties": {"stop": TEXT}}}}
+    [finding] = findings("{{ bus.stop if bus is defined }}", {"bus": {"stop": "Mill"}}, schema)
+    assert "no optional field in an object or row: bus.stop" in finding
+
+
+@pytest.mark.parametrize("schema", [{"type": "object"}, {"required": ["fee"], "properties": {"fee": TEXT}}])
+def test_a_loose_schema_is_a_warning(schema):
+    files = {"samples/one.json": '{"fee": "5"}'}
+    body = "{{ fee | default(0) | number }}" + SIGNED_BY_SCHOOL
+    [finding] = check(template_files(body, schema=schema, files=files)).findings
+    assert (finding.place, finding.severity) == ("body.md:1", "warning")
+
+
 def test_a_missing_or_unfit_sample_is_a_finding():
     assert findings("Text", sample=None)[0].startswith("samples: has no sample")
     assert findings("Text", sample={"rows": []}) == ["samples/one.json: name: is missing"]
@@ -100,12 +114,12 @@ def test_extremes_fit_the_schema_and_are_extreme():
     for template in (agreement(), builtin("enrolment"), builtin("invoice")):
         stretcher = Stretcher(template.schema, template.samples.values())
         for sample in template.samples.values():
-            for _, data in stretcher.extremes(sample):
+            for _, data, _ in stretcher.extremes(sample):
                 template.schema.apply(data)
 
     template = builtin("enrolment")
     minimal = template.samples["minimal"]
-    made = dict(Stretcher(template.schema, [minimal]).extremes(minimal))
+    made = {change: data for change, data, _ in Stretcher(template.schema, [minimal]).extremes(minimal)}
     assert made["every optional field"].keys() == template.schema.shape.properties.keys()
     assert len(made["the longest texts and largest numbers"]["school"]["signatory"]["name"]) == 200
     assert len(made["many rows"]["courses"]) == MANY_ROWS
