@@ -5,6 +5,7 @@ import time
 from typing import TYPE_CHECKING
 
 from engross import runtime
+from engross.home import fault_of
 from engross.settings import Settings
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ class Connection:
             address = self.address or await self._join(usual_ports)
         deadline = time.monotonic() + _RESTART_SECONDS
         while self._membership and not self.is_healthy:
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline or fault_of(self._settings.home):
                 raise self._membership.failure()
             await asyncio.sleep(0.1)
         async with self._connecting:

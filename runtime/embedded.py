@@ -88,16 +88,16 @@ class Membership:
         return last
 
     def is_ready(self) -> bool:
-        """Whether the server and the worker both work."""
+        """Whether the server and the worker both work, and can store what they do."""
         try:
-            return not self._locks.is_free("ready")
+            return not self._locks.is_free("ready") and not fault_of(self._home)
         except OSError:
             return False
 
     def failure(self) -> Unavailable:
         """Why the stack does not work, as far as can be told."""
         fault = fault_of(self._home) or f"See {self._log}."
-        return Unavailable(f"The embedded Temporal server or its worker did not start. {fault}")
+        return Unavailable(f"The embedded Temporal server or its worker is not working. {fault}")
 
     def _watch(self, stack: Stack, left: threading.Event) -> None:
         backoff, pause = Backoff(), _WATCH_SECONDS

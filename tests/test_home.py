@@ -7,12 +7,13 @@ import shutil
 import stat
 import subprocess
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
 from engross import home as homes
 from engross.runtime.reporting import report
-from engross.schemas.errors import InvalidSettings
+from engross.schemas.errors import InvalidSettings, Unavailable
 from engross.settings import Settings
 from engross.storage.stores import Stores
 from support.homes import ISSUE, Home
@@ -90,6 +91,14 @@ def test_the_longest_path_works_and_a_longer_one_is_refused(tmp_path):
 def test_a_full_disk_is_named_wherever_it_is_met(name, capsys):
     assert report(OSError(errno.ENOSPC, "No space left on device", name), as_json=False) == 4
     assert "The disk is full" in capsys.readouterr().err
+
+
+def test_an_embedded_server_that_refuses_is_explained_by_its_full_disk(tmp_path, monkeypatch, capsys):
+    (tmp_path / "temporal.db").touch()
+    monkeypatch.setenv("ENGROSS_HOME", str(tmp_path))
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+    report(Unavailable("Temporal did not answer or refused."), as_json=False)
+    assert f"The disk of {tmp_path} is full" in capsys.readouterr().err
 
 
 @pytest.fixture(scope="module")
