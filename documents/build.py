@@ -15,7 +15,6 @@ LIBRARIES = (
     "icu4py",
     "jinja2",
     "markdown-it-py",
-    "num2words",
     "pillow",
     "python-bidi",
     "reportlab",

@@ -8,6 +8,7 @@ from typing import Any
 from engross.documents.content import BODY, MANIFEST
 from engross.documents.template import Template
 from engross.documents.template.faults import fields_of, place
+from engross.documents.template.outdated import check_rounding
 from engross.documents.typesetter import NoGlyphError, collector_paused
 from engross.schemas.data import Data, field_path, normalize, parse
 from engross.schemas.errors import MissingGlyph
@@ -25,8 +26,10 @@ def render(
     """
     accept = template.schema.admit if strict else template.schema.apply
     bound = accept(parse(data) if isinstance(data, bytes) else normalize(data))
+    document = template.document(bound)
+    check_rounding(template, bound, document)
     try:
-        return template.typesetter.typeset(template.document(bound), watermark=watermark)
+        return template.typesetter.typeset(document, watermark=watermark)
     except NoGlyphError as error:
         character = error.character
     code_point = f"U+{ord(character):04X}"

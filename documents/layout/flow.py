@@ -20,6 +20,7 @@ from engross.documents.layout.strips import (
     stacked,
 )
 from engross.documents.layout.tables import table_strips
+from engross.documents.text.passages import Passage
 from engross.schemas.errors import InvalidTemplate
 
 SIGNATURE_WIDTH, SIGNATURE_HEIGHT = 190.0, 56.0
@@ -108,17 +109,18 @@ class Flow:
             return
         look = frame.look
         size = look.font_size
-        markers = [frame.composer.passage([tree.Span(item.marker)], size) for item in block.items]
+        sides = [frame.facing(item.blocks) for item in block.items]
+        markers = [_marker(item, side) for item, side in zip(block.items, sides, strict=True)]
         marker_width = max(marker.width for marker in markers)
         indent = max(marker_width + size * 0.6, size * 1.5)
-        margin, body = frame.part(0, marker_width), frame.part(indent, frame.width - indent)
         tag = parent.add("OL" if block.ordered else "UL")
-        for index, (item, marker) in enumerate(zip(block.items, markers, strict=True)):
+        for index, (item, side, marker) in enumerate(zip(block.items, sides, markers, strict=True)):
+            margin, body = side.part(0, marker_width), side.part(indent, frame.width - indent)
             if index or parent.role == "LBody":
                 self._gap *= 0.5
             item_tag = tag.add("LI")
             label = margin.lines(
-                marker, size, look.line_height, look.text_colour, frame.start, item_tag.add("Lbl")
+                marker, size, look.line_height, look.text_colour, side.start, item_tag.add("Lbl")
             )
             start = len(self.strips)
             self.add(item.blocks, body, item_tag.add("LBody"))
@@ -128,6 +130,7 @@ class Flow:
                 _put_beside(self.strips[start], label[0])
 
     def _quote(self, block: tree.Quote, frame: Frame, parent: Tag) -> None:
+        frame = frame.facing(block.blocks)
         indent, bar = frame.look.font_size * 1.3, 2.0
         start = len(self.strips)
         self.add(block.blocks, frame.part(indent, frame.width - indent), parent.add("BlockQuote"))
@@ -202,6 +205,13 @@ class Flow:
             was_held, strip.hold = strip.hold is Hold.FIRM, Hold.FIRM
             if not (was_held or strip.is_filler) and any(isinstance(mark, Words) for mark in strip.marks):
                 return
+
+
+def _marker(item: tree.Item, frame: Frame) -> Passage:
+    """It runs the way of its item, where that is not the way of the template's language."""
+    turn = "\N{RIGHT-TO-LEFT MARK}" if frame.rtl else "\N{LEFT-TO-RIGHT MARK}"
+    text = item.marker if frame.rtl == frame.composer.rtl else turn + item.marker
+    return frame.composer.passage([tree.Span(text)], frame.look.font_size)
 
 
 def _put_beside(strip: Strip, label: Strip) -> None:

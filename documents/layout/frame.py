@@ -1,13 +1,14 @@
 """The part of the page's width that blocks are set in, and how lines sit in it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from engross.documents.layout.images import Bitmap
 from engross.documents.layout.strips import Strip, Tag, Words, avoid_lone_lines
+from engross.documents.text.bidi import starts_rtl
 from engross.documents.text.lines import too_narrow
 from engross.documents.text.passages import Composer, Passage
-from engross.documents.tree import Align, Colour, Look
+from engross.documents.tree import Align, Block, Colour, Heading, Look, Paragraph
 
 SLACK_BEFORE: dict[Align, float] = {"left": 0.0, "center": 0.5, "right": 1.0}
 """The share of a line's unused width that goes to its left."""
@@ -25,6 +26,7 @@ class Frame:
     look: Look
     composer: Composer
     bitmap: Callable[[str], Bitmap]
+    rtl: bool
 
     def __post_init__(self) -> None:
         if self.width < 0:
@@ -32,15 +34,23 @@ class Frame:
 
     @property
     def start(self) -> Align:
-        """The side that the template's language begins a line on."""
-        return "right" if self.composer.rtl else "left"
+        """The side that a line begins on."""
+        return "right" if self.rtl else "left"
 
     def part(self, offset: float, width: float) -> Frame:
         """A narrower frame, `offset` from the starting side."""
-        return Frame(self.left_of(offset, width), width, self.room, self.look, self.composer, self.bitmap)
+        x = self.left_of(offset, width)
+        return Frame(x, width, self.room, self.look, self.composer, self.bitmap, self.rtl)
+
+    def facing(self, blocks: Sequence[Block]) -> Frame:
+        """This frame, turned to the direction of the wording that the blocks open with."""
+        if not blocks or not isinstance(first := blocks[0], Paragraph | Heading):
+            return self
+        rtl = starts_rtl("".join([span.text for span in first.text]), self.composer.rtl)
+        return self if rtl == self.rtl else replace(self, rtl=rtl)
 
     def left_of(self, offset: float, width: float) -> float:
-        return self.x + (self.width - offset - width if self.composer.rtl else offset)
+        return self.x + (self.width - offset - width if self.rtl else offset)
 
     def lines(
         self,

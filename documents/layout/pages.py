@@ -42,7 +42,7 @@ def lay_out(
 ) -> Layout:
     width, height = design.page_size
     top, right, bottom, left = design.margins
-    frame = Frame(left, width - left - right, height, design.look, composer, bitmap)
+    frame = Frame(left, width - left - right, height, design.look, composer, bitmap, composer.rtl)
     # A header or footer that outgrows its margin takes room from the body, which can add pages and so
     # change the footer. The margins only ever grow, so this ends.
     while True:

@@ -23,6 +23,7 @@ _REFERENCE = "\ufdd0"
 
 class Builder:
     def __init__(self, rtl: bool) -> None:
+        """`rtl`: some of the wording may run right to left, so every value is isolated from it."""
         self._rtl = rtl
         self._numbering = Numbering()
         self._nesting = Nesting(self._numbering)
@@ -38,7 +39,7 @@ class Builder:
     def finish(self) -> list[tree.Block]:
         self.end_text()
         for text, index, label, line in self._references:
-            text[index] = Span(self._numbering.reference(label, line), text[index].style)
+            text[index] = Span(isolated(self._numbering.reference(label, line), self._rtl), text[index].style)
         return self._nesting.blocks
 
     def literal(self, span: Span) -> None:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal, localcontext
 from functools import cache
+from typing import TypeGuard
 
 from babel import Locale, numbers
 
@@ -15,13 +16,20 @@ _ROUNDINGS = {"common": ROUND_HALF_UP, "ceil": ROUND_CEILING, "floor": ROUND_FLO
 
 
 def rounded(value: object, precision: object = 0, method: str = "common") -> Decimal:
+    """`precision` is a count of places, or a currency, for its minor unit."""
     if method not in _ROUNDINGS:
         raise Mistake('round takes the method "common" (half up), "ceil" or "floor"')
-    return as_number(value).quantize(_unit(as_whole(precision)), _ROUNDINGS[method])
+    is_code = isinstance(precision, str) and precision.isalpha()
+    places = minor_digits(precision) if is_code else as_whole(precision)
+    return as_number(value).quantize(_unit(places), _ROUNDINGS[method])
+
+
+def is_currency(code: object) -> TypeGuard[str]:
+    return isinstance(code, str) and code in _currencies()
 
 
 def minor_digits(currency: object) -> int:
-    if not isinstance(currency, str) or currency not in _currencies():
+    if not is_currency(currency):
         raise UnfitValue(currency, 'a currency code such as "INR"')
     return numbers.get_currency_precision(currency)
 

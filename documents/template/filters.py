@@ -1,6 +1,5 @@
 """The filters and tests that a template may use. Each pays for its work and keeps numbers decimal."""
 
-import operator
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 from functools import wraps
@@ -10,8 +9,11 @@ from zoneinfo import ZoneInfo
 from babel import Locale
 from jinja2 import filters as stock
 
+from engross.documents.template import comparisons
+from engross.documents.template.casing import Casing
+from engross.documents.template.comparisons import COMPARISONS, is_number, is_true
 from engross.documents.template.dates import Dates
-from engross.documents.template.faults import UnfitValue
+from engross.documents.template.faults import Mistake, UnfitValue
 from engross.documents.template.figures import Figures, rounded
 from engross.documents.template.manifest import locale_of
 from engross.documents.template.values import (
@@ -20,10 +22,11 @@ from engross.documents.template.values import (
     as_text,
     as_whole,
     concatenate,
-    each,
+    fields_at,
     look_up,
 )
-from engross.documents.template.work import spend, spend_on_text, turns, weighed
+from engross.documents.template.words import in_words
+from engross.documents.template.work import spend, spend_on_text, turns
 
 Function = Callable[..., Any]
 
@@ -31,11 +34,9 @@ _STEPS_PER_ITEM = 4
 
 
 def filters_for(locale: Locale, zone: ZoneInfo) -> dict[str, Function]:
-    figures, dates = Figures(locale), Dates(locale, zone)
+    figures, dates, casing = Figures(locale), Dates(locale, zone), Casing(locale.language)
 
     def words(value: object, currency: str | None = None, language: str | None = None) -> str:
-        from engross.documents.template.words import in_words  # It loads sixty languages.
-
         return in_words(locale_of(language) if language else locale, value, currency)
 
     return {
@@ -45,6 +46,7 @@ def filters_for(locale: Locale, zone: ZoneInfo) -> dict[str, Function]:
         "words": words,
         "date": dates.date,
         "time": dates.time,
+        **{name: _on_text(getattr(casing, name)) for name in ("upper", "lower", "title", "capitalize")},
     }
 
 
@@ -53,23 +55,15 @@ def _is_absent(value: object) -> bool:
 
 
 def _default(value: object, default_value: object = "", boolean: bool = False) -> object:
-    return default_value if _is_absent(value) or (boolean and not value) else value
-
-
-def _each(rows: object, attribute: str | int | None) -> list[Any]:
-    values = list(each(rows, _STEPS_PER_ITEM))
-    for name in () if attribute is None else as_text(attribute).split("."):
-        step = int(name) if name.isdecimal() else name
-        values = [look_up(value, step) for value in turns(values, 1)]
-    return values
+    return default_value if _is_absent(value) or (boolean and not is_true(value)) else value
 
 
 def _sum(rows: object, attribute: str | int | None = None, start: object = 0) -> Decimal:
-    return sum(map(as_number, _each(rows, attribute)), as_number(start))
+    return sum(map(as_number, fields_at(rows, attribute)), as_number(start))
 
 
 def _join(rows: object, d: object = "", attribute: str | int | None = None) -> str:
-    return concatenate(*[part for value in _each(rows, attribute) for part in (d, value)][1:])
+    return concatenate(*[part for value in fields_at(rows, attribute) for part in (d, value)][1:])
 
 
 def _replace(value: object, old: object, new: object) -> str:
@@ -96,15 +90,13 @@ def _on_object(view: Function) -> Function:
     return apply
 
 
-def _on_rows(function: Function, *, compares: bool) -> Function:
+def _on_rows(function: Function) -> Function:
     """One of Jinja's own filters. It gives a list, so that no work is left for later or done twice."""
     rows_at = int(hasattr(function, "jinja_pass_arg"))
 
     @wraps(function)
     def apply(*args: Any, **options: Any) -> Any:
         rows = turns(args[rows_at], _STEPS_PER_ITEM * 4)
-        if compares:
-            weighed(rows)
         for argument in (*args[rows_at + 1 :], *options.values()):
             turns(rows, len(argument) if isinstance(argument, str) else 0)
         result = function(*args, **options)
@@ -119,8 +111,18 @@ def _length(value: Any) -> int:
     return len(value)
 
 
-def _comparing(compare: Function) -> Function:
-    return lambda left, right: compare(weighed(left), weighed(right))
+def _choosing(*, keep: bool, by_attribute: bool) -> Function:
+    """The filter `select` or `reject`, or its form for an attribute."""
+
+    def apply(rows: Any, *args: Any) -> list[Any]:
+        attribute, args = (args[0], args[1:]) if by_attribute else (None, args)
+        if args and args[0] not in TESTS:
+            raise Mistake("select or reject names a test that does not exist")
+        test = TESTS[args[0]] if args else is_true
+        values = fields_at(turns(rows, _STEPS_PER_ITEM * 3), attribute)
+        return [row for row, value in zip(rows, values, strict=True) if test(value, *args[1:]) == keep]
+
+    return apply
 
 
 _FILTERS: dict[str, Function] = {
@@ -135,28 +137,34 @@ _FILTERS: dict[str, Function] = {
     "join": _join,
     "replace": _replace,
     "trim": _on_text(str.strip),
-    "title": _on_text(stock.do_title),
-    **{
-        name: _on_text(getattr(str, name))
-        for name in ("upper", "lower", "capitalize", "split", "startswith", "endswith")
-    },
+    **{name: _on_text(getattr(str, name)) for name in ("split", "startswith", "endswith")},
     **{name: _on_object(getattr(dict, name)) for name in ("keys", "values")},
     "items": _on_object(lambda fields: map(list, fields.items())),
     "length": _length,
     "count": _length,
     "first": lambda rows: look_up(rows, 0),
     "last": lambda rows: look_up(rows, -1),
-    **{
-        name: _on_rows(stock.FILTERS[name], compares=False)
-        for name in ("list", "reverse", "map", "select", "reject", "selectattr", "rejectattr")
-    },
-    **{
-        name: _on_rows(stock.FILTERS[name], compares=True)
-        for name in ("sort", "unique", "groupby", "min", "max")
-    },
+    **{name: _on_rows(stock.FILTERS[name]) for name in ("list", "reverse", "map")},
+    "select": _choosing(keep=True, by_attribute=False),
+    "reject": _choosing(keep=False, by_attribute=False),
+    "selectattr": _choosing(keep=True, by_attribute=True),
+    "rejectattr": _choosing(keep=False, by_attribute=True),
+    "sort": comparisons.sort,
+    "unique": comparisons.unique,
+    "groupby": comparisons.groupby,
+    "min": comparisons.extreme(min),
+    "max": comparisons.extreme(max),
 }
 
-_COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
+_COMPARING_TESTS = {
+    "eq": ("eq", "==", "equalto"),
+    "ne": ("ne", "!="),
+    "lt": ("lt", "<"),
+    "lteq": ("le", "<="),
+    "gt": ("gt", ">"),
+    "gteq": ("ge", ">="),
+    "in": ("in",),
+}
 TESTS: dict[str, Function] = {
     "defined": lambda value: not _is_absent(value),
     "undefined": _is_absent,
@@ -165,16 +173,10 @@ TESTS: dict[str, Function] = {
     "false": lambda value: value is False,
     "boolean": lambda value: isinstance(value, bool),
     "string": lambda value: isinstance(value, str),
-    "number": lambda value: type(value) in (Decimal, int),
+    "number": is_number,
     "mapping": lambda value: isinstance(value, dict),
     "odd": lambda value: as_whole(value) % 2 == 1,
     "even": lambda value: as_whole(value) % 2 == 0,
     "divisibleby": lambda value, divisor: as_whole(value) % as_whole(divisor) == 0,
-    "in": _comparing(lambda value, rows: value in rows),
-    "equalto": _comparing(operator.eq),
-    **{
-        key: _comparing(getattr(operator, name))
-        for sign, name in _COMPARISONS.items()
-        for key in (sign, name)
-    },
+    **{test: COMPARISONS[name] for name, tests in _COMPARING_TESTS.items() for test in tests},
 }

@@ -19,6 +19,7 @@ from engross.documents.template.filters import filters_for
 from engross.documents.template.leftovers import DAMAGED
 from engross.documents.template.manifest import Fonts, line_of, locale_of, read_manifest
 from engross.documents.template.markup import write_blocks, write_words
+from engross.documents.template.pasted import without_direction_marks
 from engross.documents.template.program import Program
 from engross.documents.template.uses import PAGE_NAMES
 from engross.documents.template.work import Meter
@@ -107,6 +108,7 @@ class Template:
 
     def document(self, data: Data) -> Document:
         """The blocks for data that `schema.apply` has returned."""
+        data = without_direction_marks(data)
         meter, rtl = Meter(data), is_written_rtl(self.design.language)
         header, footer = (_running(program, data, meter, rtl) for program in (self._header, self._footer))
         return Document(self.title, self._body.run(data, meter, rtl), header, footer)

@@ -1,6 +1,7 @@
 """A body, header or footer, compiled. Running it turns every fault into an error with its place."""
 
 import decimal
+import html
 from collections.abc import Callable, Collection
 from itertools import islice
 from traceback import walk_tb
@@ -27,6 +28,7 @@ from engross.documents.template.script import BUILDER
 from engross.documents.template.syntax import parse
 from engross.documents.template.uses import uses_in
 from engross.documents.template.values import ARITHMETIC, Missing, Null, look_up
+from engross.documents.text.bidi import is_one_way
 from engross.schemas.data import Data, field_path
 from engross.schemas.errors import EngrossError, InvalidRequest, LimitExceeded
 
@@ -44,6 +46,7 @@ class Program:
     ) -> None:
         """`fields` are the names that the schema declares, and `given` those that are not of the data."""
         self._file, self._first_line, self._source = file, first_line, source
+        self._has_rtl = not is_one_way(html.unescape(source))
         try:
             logic = parse(source)
             self.uses = uses_in(logic, given)
@@ -51,17 +54,18 @@ class Program:
             outline = Outline(logic)
             leftovers = [*broken_tags(source, names), *write(outline)]
             with decimal.localcontext(ARITHMETIC):
-                self._compiled = compile_logic(outline.body, filters)
+                self._compiled, unwritable = compile_logic(outline.body, filters)
+            leftovers += unwritable
         except Mistake as mistake:
             raise self._refusal(mistake, None) from None
         except RecursionError:
             raise self._refusal(TooMuch("is nested too deeply; flatten it"), None) from None
         leftovers.sort(key=lambda mistake: mistake.line or 0)
         self.leftovers = [(self.place(mistake.line), mistake.fault) for mistake in leftovers]
-        """The place and fault of markup that would be printed as it stands."""
+        """The place and fault of markup that would be printed as it stands, and of words that cannot be."""
 
     def run(self, data: Data, meter: work.Meter, rtl: bool) -> list[tree.Block]:
-        builder = Builder(rtl)
+        builder = Builder(rtl or self._has_rtl)
         names = {name: Null(name=name) if value is None else value for name, value in data.items()}
         names[BUILDER.name] = builder
         metering = work.meter.set(meter)

@@ -9,11 +9,14 @@ from jinja2.compiler import CodeGenerator, Frame
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
+from engross.documents.data_schema import number_in
 from engross.documents.template import values, work
+from engross.documents.template.comparisons import COMPARISONS, is_true
 from engross.documents.template.faults import Mistake, TooMuch, UnfitValue, suggestion
 from engross.documents.template.filters import TESTS, Function
 from engross.documents.template.outline import Body
 from engross.documents.template.script import BUILDER, call
+from engross.documents.template.words import NoWords
 from engross.documents.tree import Span
 
 _FUNCTIONS: dict[str, Function] = {"range": values.count_up, "namespace": values.namespace}
@@ -21,12 +24,13 @@ _INSTANT = "2027-03-31T19:00:00Z"
 _TRIAL_VALUES = {"money": 1, "words": 1, "number": 1, "round": 1, "date": _INSTANT, "time": _INSTANT}
 
 
-def compile_logic(body: Body, filters: dict[str, Function]) -> Template:
-    environment = _Sandbox(filters)
+def compile_logic(body: Body, filters: dict[str, Function]) -> tuple[Template, list[Mistake]]:
+    """The mistakes are words that cannot be written. A stored version may have them, and must load."""
+    environment, narrowing = _Sandbox(filters), _Narrowing(filters)
     metering = work.meter.set(work.Meter({}))
     try:
-        tree = _Narrowing(filters).visit(nodes.Template(body, lineno=1))
-        return environment.from_string(tree.set_lineno(1).set_environment(environment))
+        tree = narrowing.visit(nodes.Template(body, lineno=1))
+        return environment.from_string(tree.set_lineno(1).set_environment(environment)), narrowing.unwritable
     except TemplateSyntaxError as error:
         raise Mistake(str(error.message), error.lineno) from None
     except SyntaxError:  # Python's own limit on nested loops and brackets.
@@ -58,6 +62,36 @@ class _Generator(CodeGenerator):
             self.write("}, ")
         self.write(")")
 
+    def visit_Compare(self, node: nodes.Compare, frame: Frame) -> None:  # noqa: N802
+        """`a < b < c` is `lt(a, t := b) and lt(t, c)`."""
+        left = None
+        self.write("(")
+        for operand in node.ops:
+            if left:
+                self.write(f" and environment.comparisons[{operand.op!r}]({left}")
+            else:
+                self.write(f"environment.comparisons[{operand.op!r}](")
+                self.visit(node.expr, frame)
+            left = self.temporary_identifier()
+            self.write(f", {left} := ")
+            self.visit(operand.expr, frame)
+            self.write(")")
+        self.write(")")
+
+    def visit_And(self, node: nodes.BinExpr, frame: Frame) -> None:  # noqa: N802
+        self._left_or_right(node, frame, "not environment.is_true")
+
+    def visit_Or(self, node: nodes.BinExpr, frame: Frame) -> None:  # noqa: N802
+        self._left_or_right(node, frame, "environment.is_true")
+
+    def _left_or_right(self, node: nodes.BinExpr, frame: Frame, settles: str) -> None:
+        left = self.temporary_identifier()
+        self.write(f"({left} if {settles}({left} := ")
+        self.visit(node.left, frame)
+        self.write(") else ")
+        self.visit(node.right, frame)
+        self.write(")")
+
 
 class _Sandbox(ImmutableSandboxedEnvironment):
     code_generator_class = _Generator
@@ -66,6 +100,8 @@ class _Sandbox(ImmutableSandboxedEnvironment):
     default_binop_table = values.BINARY
     default_unop_table = values.UNARY
     getattr = getitem = staticmethod(values.look_up)  # type: ignore[assignment]
+    comparisons = COMPARISONS
+    is_true = staticmethod(is_true)
 
     def __init__(self, filters: dict[str, Function]) -> None:
         # Folding constants would run a template's arithmetic at load, off the meter.
@@ -79,6 +115,7 @@ class _Narrowing(NodeTransformer):
 
     def __init__(self, filters: dict[str, Function]) -> None:
         self._filters = filters
+        self.unwritable: list[Mistake] = []
 
     def get_visitor(self, node: nodes.Node) -> Any:
         return self._narrow
@@ -89,6 +126,8 @@ class _Narrowing(NodeTransformer):
         self.generic_visit(node)
         if getattr(node, "dyn_args", None) or getattr(node, "dyn_kwargs", None):
             raise Mistake("* and ** before an argument are not supported", node.lineno)
+        if isinstance(node, nodes.If | nodes.CondExpr | nodes.For) and node.test:
+            node.test = _condition(node.test)
         match node:
             case nodes.Name(name=BUILDER.name) if node is not BUILDER:
                 raise Mistake(f"the name {node.name} is reserved", node.lineno)
@@ -121,19 +160,19 @@ class _Narrowing(NodeTransformer):
         if name not in _TRIAL_VALUES:
             return
         # A misspelt currency or format is found now, and not on the first document that reaches it.
-        options = {str(keyword.key): keyword.value for keyword in node.kwargs}
         try:
-            signature(self._filters[name]).bind(None, *node.args, **options)
+            named = {str(keyword.key): keyword.value for keyword in node.kwargs}
+            _, *options = signature(self._filters[name]).bind(None, *node.args, **named).arguments.items()
+            if name == "words":  # Its language can be tried though the data chooses the currency.
+                options = [(k, v) for k, v in options if k != "currency" or isinstance(v, nodes.Const)]
             with suppress(nodes.Impossible):
-                self._filters[name](
-                    _TRIAL_VALUES[name],
-                    *map(_constant, node.args),
-                    **{k: _constant(v) for k, v in options.items()},
-                )
+                self._filters[name](_TRIAL_VALUES[name], **{k: _constant(v) for k, v in options})
         except (TypeError, ValueError) as error:
             raise Mistake(f"{name}: {error}", line) from None
         except UnfitValue as unfit:
             raise Mistake(f"{name} needs {unfit.needed}", line) from None
+        except NoWords as mistake:
+            self.unwritable.append(Mistake(mistake.fault, line))
         except Mistake as mistake:
             raise Mistake(mistake.fault, line) from None
 
@@ -153,6 +192,10 @@ def _metered(node: nodes.Expr) -> nodes.Expr:
         case nodes.Concat():
             return call(values.concatenate, *node.nodes)
         # Only a literal makes these work on text: `fee * 2` must never repeat a fee that came as a string.
+        case nodes.Add() if _is_quoted_number(node.left) or _is_quoted_number(node.right):
+            return call(values.unless_numbers, values.concatenate, node.left, node.right)
+        case nodes.Mul() if _is_quoted_number(node.left):
+            return call(values.unless_numbers, values.repeat, node.left, node.right)
         case nodes.Add() if _is_text(node.left) or _is_text(node.right):
             return call(values.concatenate, node.left, node.right)
         case nodes.Mul() if _is_text(node.left):
@@ -161,10 +204,8 @@ def _metered(node: nodes.Expr) -> nodes.Expr:
             return call(values.part_of, node.node, part.start, part.stop, part.step)
         case nodes.CondExpr(expr2=None):
             node.expr2 = nodes.Const("")
-        case nodes.Compare():
-            node.expr = _weighed(node.expr)
-            for operand in node.ops:
-                operand.expr = _weighed(operand.expr)
+        case nodes.Not():
+            node.node = _condition(node.node)
         # A tuple could be hashed, by a filter that takes it for a name, at a cost that nobody has paid.
         case nodes.Tuple(ctx="load"):
             return nodes.List(node.items, lineno=node.lineno)
@@ -177,14 +218,23 @@ def _metered(node: nodes.Expr) -> nodes.Expr:
 def _is_text(node: nodes.Expr) -> bool:
     match node:
         case (
-            nodes.Const(value=str()) | nodes.Call(node=nodes.Const(value=values.concatenate | values.repeat))
+            nodes.Const(value=str())
+            | nodes.Call(node=nodes.Const(value=values.concatenate | values.repeat | values.unless_numbers))
         ):
             return True
     return False
 
 
-def _weighed(node: nodes.Expr) -> nodes.Expr:
-    return node if isinstance(node, nodes.Const) else call(work.weighed, node)
+def _is_quoted_number(node: nodes.Expr) -> bool:
+    """Zeros alone are padding, as in `"00" + roll`."""
+    match node:
+        case nodes.Const(value=str(text)):
+            return bool(text.strip("0")) and number_in(text) is not None
+    return False
+
+
+def _condition(node: nodes.Node) -> nodes.Expr:
+    return node if isinstance(node, nodes.Test | nodes.Compare | nodes.Not) else call(is_true, node)
 
 
 def _steps(loop: nodes.For) -> int:

@@ -30,6 +30,7 @@ _LOOP_FIELDS = frozenset(
     ["index", "index0", "revindex", "revindex0", "first", "last", "length", "previtem", "nextitem"]
 )
 _POWER_STEPS = 2000
+_STEPS_PER_ROW = 4
 
 
 class Missing(StrictUndefined):
@@ -92,6 +93,15 @@ def each(rows: Any, steps_each: int) -> Any:
     return rows
 
 
+def fields_at(rows: object, attribute: object) -> list[Any]:
+    """Each row's value at a path such as `"course.fee"`, or the rows themselves."""
+    values = list(each(rows, _STEPS_PER_ROW))
+    for name in () if attribute is None else as_text(attribute).split("."):
+        step = int(name) if name.isdecimal() else name
+        values = [look_up(value, step) for value in turns(values, 1)]
+    return values
+
+
 def as_text(value: object) -> str:
     if isinstance(value, str):
         return value
@@ -134,6 +144,13 @@ def repeat(text: str, times: object) -> str:
     count = max(as_whole(times), 0)
     spend_on_text(len(text) * count)
     return text * count
+
+
+def unless_numbers(combine: Callable[[Any, Any], str], left: object, right: object) -> str:
+    """`"20" + year` may be meant to join and `fee + "20"` to add, so neither is guessed."""
+    if all(number_in(as_text(side)) is not None for side in (left, right)):
+        raise Mistake("+ or * is given a number in quotes; drop the quotes to calculate, or join with ~")
+    return combine(left, right)
 
 
 def part_of(whole: Any, *bounds: object) -> Any:

@@ -33,9 +33,9 @@ _ONE_LEVEL = re.compile(
 def isolated(value: str, rtl: bool) -> str:
     """A value that neither reorders the text around it nor is reordered by it.
 
-    `rtl` is the direction of the template's language.
+    `rtl`: the template's language, or any of its wording, runs right to left.
     """
-    if not rtl and (value.isascii() or _is_one_way(value)):
+    if not rtl and (value.isascii() or is_one_way(value)):
         return value
     # An override or a stray end of isolate would reach beyond the value, and no isolate outlasts a line.
     return _LINE.sub("\u2068\\g<0>\u2069", _FAR_REACHING.sub("", value))
@@ -56,7 +56,7 @@ def starts_rtl(text: str, default: bool) -> bool:
 
 def stretches_of(line: str, rtl: bool) -> list[tuple[int, int]]:
     """Each stretch of one level, as that level and its count of characters."""
-    if not rtl and _is_one_way(line):
+    if not rtl and is_one_way(line):
         return [(0, len(line))]
     parts = _ONE_LEVEL.findall(line)
     levels = levels_of("".join([part[0] for part in parts]), rtl)
@@ -71,7 +71,8 @@ def levels_of(line: str, rtl: bool) -> list[int]:
     return [int(by_byte[index]) for index, byte in enumerate(line.encode()) if byte & 0xC0 != 0x80]
 
 
-def _is_one_way(text: str) -> bool:
+def is_one_way(text: str) -> bool:
+    """Whether all of it runs left to right."""
     return _RAISES_LEVEL.isdisjoint(map(unicodedata.bidirectional, set(text)))
 
 

@@ -1,13 +1,15 @@
 """The built-in enrolment agreement."""
 
 import itertools
+import random
 import re
 from decimal import Decimal
 
 import pytest
 
-from engross.documents import measure, render
-from support.templates import builtin, courses, page_texts
+from engross.documents import Template, measure, render, tree
+from engross.schemas.errors import InvalidTemplate
+from support.templates import blocks_of, builtin, courses, page_texts, plain
 
 OPTIONAL = ("scholarship", "transport", "media_consent", "instalments", "due_on")
 
@@ -55,6 +57,40 @@ def test_the_printed_lines_add_up_to_the_printed_total(count):
     *lines, total = (Decimal(re.sub("[₹,]", "", amount)) for amount in re.findall(r"-?₹[\d,.]+", text))
     assert len(lines) == count + 2
     assert sum(lines) == total
+
+
+def priced(currency, *fees, percent=12.5, transport=100):
+    return standard(
+        currency=currency,
+        courses=[{"code": "C", "title": "T", "fee": fee} for fee in fees],
+        scholarship={"name": "Award", "percent": percent},
+        transport={"route": "North", "fee": transport},
+    )
+
+
+@pytest.mark.parametrize(("currency", "places"), [("JPY", 0), ("INR", 2), ("KWD", 3), ("CLF", 4)])
+def test_the_printed_lines_add_up_in_every_currency(currency, places):
+    pick = random.Random(currency)
+    for _ in range(50):
+        transport, *fees = (Decimal(pick.randrange(10**9)).scaleb(-5) for _ in range(pick.randint(2, 9)))
+        data = priced(currency, *fees, percent=pick.choice([7, 12.5, 33.33]), transport=transport)
+        [table] = [block for block in blocks_of(builtin("enrolment"), data) if isinstance(block, tree.Table)]
+        *lines, total = (Decimal(re.sub(r"[^-\d.]", "", plain(row[-1]))) for row in table.rows)
+        assert sum(lines) == total
+        assert abs(lines[-1] - transport) <= Decimal("0.5").scaleb(-places)
+
+
+def test_the_wording_that_rounds_to_two_places_gives_the_right_figures_or_fails():
+    files = builtin("enrolment").files
+    body = (
+        files["body.md"].replace(b"round(currency)", b"round(2)").replace(b'"round", currency', b'"round", 2')
+    )
+    old = Template({**files, "body.md": body})
+    for data in (priced("INR", "5.321"), priced("KWD", "5.12", "2.88"), priced("JPY", 800)):
+        assert render(old, data) == render(builtin("enrolment"), data)
+    for data in (priced("KWD", "5.321", "8.011"), priced("KWD", 8, transport="1.005"), priced("JPY", 804)):
+        with pytest.raises(InvalidTemplate, match=r"line 2: rounds to 2 places"):
+            render(old, data)
 
 
 def test_the_longest_names_fit():
