@@ -12,7 +12,7 @@ from engross.cli.shell import Shell, check_output, read_file
 from engross.schemas.errors import InvalidRequest
 
 if TYPE_CHECKING:
-    from engross.schemas.proof import AuditReport, Moment, Reproduction, Verdict
+    from engross.schemas.proof import AuditReport, Moment, Verdict
 
 commands = App()
 audit = App(name="audit", help="Read and check the audit chain.")
@@ -66,7 +66,7 @@ async def evidence(key: str, /, *, out: Path, shell: Shell) -> None:
 async def reproduce(key: str, /, *, shell: Shell) -> int:
     """Render a contract again from its recorded template version and data, and compare."""
     result = await shell.engross.proof.reproduce(key)
-    shell.show(result, f"{text.fields(dict(result))}\n\n{_conclusion(result)}")
+    shell.show(result, f"{text.fields(dict(result) | {'refusal': None})}\n\n{result.conclusion}")
     return 0 if result.ok else 1
 
 
@@ -178,23 +178,6 @@ def _on_record(found: Verdict) -> list[str]:
         *([f"It was VOIDED on {text.cell(job.voided_at)}."] if job.voided_at else []),
         *([f"It is SUPERSEDED by job {job.superseded_by}."] if job.superseded_by else []),
     ]
-
-
-def _conclusion(result: Reproduction) -> str:
-    if result.outcome == "identical":
-        return "Rendering it again gives the very bytes that were signed."
-    if result.reproduced_build == result.renderer_build:
-        return "The same renderer build gives OTHER BYTES than were signed. Run `engross audit verify`."
-    texts = {
-        True: "The text and the page count are the same.",
-        False: "The text of the pages DIFFERS.",
-        None: "The first PDF was deleted when its retention period ended, so the text cannot be compared.",
-    }
-    release = result.renderer_build.partition("+")[0]
-    return (
-        f"This is another renderer build, and the bytes differ. {texts[result.same_text]}\n"
-        f"To get the same bytes, install the release {release} with the libraries that it pins."
-    )
 
 
 def _details(moment: Moment) -> str:

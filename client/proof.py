@@ -9,7 +9,15 @@ from engross.activities.protocols import Source
 from engross.client.context import Context
 from engross.runtime.calls import examining, rendering
 from engross.schemas.digests import digest_of
-from engross.schemas.errors import NotFound, Unavailable
+from engross.schemas.errors import (
+    InvalidRequest,
+    InvalidTemplate,
+    LayoutFault,
+    LimitExceeded,
+    MissingGlyph,
+    NotFound,
+    Unavailable,
+)
 from engross.schemas.jobs import Job
 from engross.schemas.proof import Reproduction, Verdict
 from engross.schemas.requests import JobReference
@@ -67,7 +75,15 @@ class Proof:
             job = await self._signed(key)
         data = await self._context.stored(lambda stores: _data_of(job, stores))
         files = partial(self._context.services.stores().versions.files, job.school, job.template_version)
-        pdf, build, _ = await self._renderer.render(Source(job.template_version, files), data)
+        try:
+            pdf, build, _ = await self._renderer.render(Source(job.template_version, files), data)
+        except (InvalidTemplate, InvalidRequest, LimitExceeded, MissingGlyph, LayoutFault) as refusal:
+            build = (await self._children.run(rendering.build)).value
+            if build == job.renderer_build:
+                raise
+            return Reproduction.model_validate(
+                {**dict(job), "outcome": "different", "reproduced_build": build, "refusal": str(refusal)}
+            )
         identical = digest_of(pdf) == job.output_digest
         pages = await self._texts(pdf)
         same_text = identical or await self._has_text(job, pages)

@@ -23,11 +23,13 @@ class Reproduction(Result):
     outcome: Literal["identical", "equivalent", "different"]
     """`equivalent`: another renderer build drew other bytes, with the same text on the same pages."""
     output_digest: str
-    reproduced_digest: str
+    reproduced_digest: str | None = None
     page_count: int | None
-    reproduced_page_count: int
-    same_text: bool | None
-    """None when the first PDF is no longer kept."""
+    reproduced_page_count: int | None = None
+    same_text: bool | None = None
+    """None when the first PDF is no longer kept, or there is no second."""
+    refusal: str | None = None
+    """Why this build makes no PDF of the version and data that another one did."""
     renderer_build: str
     reproduced_build: str
 
@@ -35,6 +37,36 @@ class Reproduction(Result):
     @property
     def ok(self) -> bool:
         return self.outcome != "different"
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def release(self) -> str:
+        """The release that gives the recorded bytes, such as `engross-0.1.0`."""
+        return self.renderer_build.partition("+")[0]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def conclusion(self) -> str:
+        if self.outcome == "identical":
+            return "Rendering it again gives the very bytes that were signed."
+        if self.reproduced_build == self.renderer_build:
+            return "The same renderer build gives OTHER BYTES than were signed. Run `engross audit verify`."
+        if self.refusal:
+            finding = f"it REFUSES the recorded template version or data. {self.refusal}"
+        elif self.same_text is None:
+            finding = (
+                "the bytes differ. The first PDF was deleted when its retention period ended, so the text "
+                "cannot be compared."
+            )
+        elif self.same_text:
+            finding = "the bytes differ. The text and the page count are the same."
+        else:
+            finding = "the bytes differ. The text of the pages DIFFERS from what was signed."
+        return (
+            f"This is another renderer build, and {finding}\n"
+            f"To get the bytes that were signed, install the release {self.release} with the libraries that "
+            "it pins, on the Python version that issued the contract: its Unicode data is part of the build."
+        )
 
 
 class Moment(Result):

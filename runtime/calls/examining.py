@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from importlib import import_module
+from itertools import groupby
+from typing import Any
 
 from engross.schemas.evidence import Verification
 
@@ -22,4 +24,12 @@ def page_texts(pdf: bytes) -> list[str]:
 
     with pymupdf.open(stream=pdf, filetype="pdf") as document:
         pages = (pymupdf.TextPage(page.get_displaylist(annots=False).get_textpage()) for page in document)
-        return ["".join(page.extractText().split()) for page in pages]
+        return ["".join(_as_drawn(page.extractRAWDICT()["blocks"]).split()) for page in pages]
+
+
+def _as_drawn(blocks: list[dict[str, Any]]) -> str:
+    """Each line from left to right. Read in the file's order, a reversed phone number would look right."""
+    spans = (span for block in blocks for line in block.get("lines", ()) for span in line["spans"])
+    placed = ((*each["origin"], each["c"]) for span in spans for each in span["chars"])
+    lines = groupby(placed, lambda character: round(character[1], 1))
+    return "".join(character for _, line in lines for _, _, character in sorted(line))

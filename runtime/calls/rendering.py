@@ -44,6 +44,10 @@ def render(
     return pdf, documents.renderer_build()
 
 
+def build() -> str:
+    return documents.renderer_build()
+
+
 def measure(pdf: bytes) -> int:
     return documents.measure(pdf).page_count
 
