@@ -76,7 +76,9 @@ class Proof:
         data = await self._context.stored(lambda stores: _data_of(job, stores))
         files = partial(self._context.services.stores().versions.files, job.school, job.template_version)
         try:
-            pdf, build, _ = await self._renderer.render(Source(job.template_version, files), data)
+            pdf, build, _ = await self._renderer.render(
+                Source(job.template_version, files), data, checks="none"
+            )
         except (InvalidTemplate, InvalidRequest, LimitExceeded, MissingGlyph, LayoutFault) as refusal:
             build = (await self._children.run(rendering.build)).value
             if build == job.renderer_build:
