@@ -25,7 +25,8 @@ class Reads:
         self._needed: dict[Path, set[str]] = defaultdict(set)
         """The names that are used with no guard on the use itself."""
         self._whole: set[Path] = set()
-        self._looped: set[Path] = set()
+        self._searched: set[Path] = set()
+        """Of an object among these any field may be read, while a list's items are followed."""
         for use in uses:
             for depth, step in enumerate(use.path):
                 self._names[use.path[:depth]].add(step)
@@ -33,15 +34,19 @@ class Reads:
                     self._needed[use.path[:depth]].add(step)
             if use.takes_whole:
                 self._whole.add(use.path)
-            elif use.role == "loop":
-                self._looped.add(use.path)
+            elif use.role in ("loop", "lookup"):
+                self._searched.add(use.path)
 
     def names_in(self, holder: Path) -> set[str]:
         return self._names.get(holder, set()) - {EACH}
 
     def takes_all_of(self, holder: Path) -> bool:
         """Whether any field of the object may be read, as by `fees | items` or `fees[grade]`."""
-        return holder in self._looped or any(holder[:end] in self._whole for end in range(len(holder) + 1))
+        return any(
+            holder[:end] in self._whole
+            or (holder[:end] in self._searched and holder[end : end + 1] != (EACH,))
+            for end in range(len(holder) + 1)
+        )
 
     def undeclared(self, use: Use, shape: Shape) -> Undeclared | None:
         for depth, step in enumerate(use.path):

@@ -29,7 +29,7 @@ _ATTRIBUTE_AT = {"selectattr": 0, "rejectattr": 0, "groupby": 0, "sum": 0, "join
 _ABSENCE_TESTS = ("defined", "undefined", "none")
 _GUARDS = (*_ABSENCE_TESTS, "default", "d")
 _SEEN_THROUGH = {
-    *("condition", "optional", "member", "loop", "set", "attribute"),
+    *("condition", "optional", "member", "loop", "lookup", "set", "attribute", "arithmetic"),
     *("in", "length", "count", "sum", "join", "map", "groupby", *_KEEP_ROWS, *_PICK_ROW),
 }
 
@@ -39,7 +39,8 @@ class Use(NamedTuple):
     line: int
     role: str
     """`print`, `condition`, `optional`, `loop`, `set`, `arithmetic`, the name of the filter that takes it,
-    `attribute` if a filter names it, or `member` for the `a.b` of `"b" in a`, which may be no field."""
+    `lookup` if it is searched or compared, `attribute` if a filter names it,
+    or `member` for the `a.b` of `"b" in a`, which may be no field."""
 
     @property
     def is_guarded(self) -> bool:
@@ -140,7 +141,7 @@ class _Reader:
                 return self._follow(node.node, scope, role)
             case nodes.Getitem():
                 self._use(node.arg, scope, "print")
-                return _inside(self._use(node.node, scope, "print"), EACH)
+                return _inside(self._use(node.node, scope, "lookup"), EACH)
             case nodes.Filter(node=nodes.Expr() as value):
                 return self._filter(node, node.name, value, scope)
             case nodes.Call(node=nodes.Getattr(node=value, attr=name)):
@@ -221,6 +222,8 @@ def _operands(node: nodes.Node, role: str) -> Iterator[tuple[nodes.Node, str]]:
                 pass  # `range(…)` is no field.
             case nodes.Test() if node.name in _ABSENCE_TESTS:
                 yield child, "optional"
+            case nodes.Operand() | nodes.Compare():
+                yield child, "lookup"
             case nodes.Not():
                 yield child, role
             case nodes.BinExpr() | nodes.UnaryExpr():

@@ -130,6 +130,13 @@ def test_so_is_one_that_the_template_reads(body):
     assert problems({"a": {"b": 1}, "c": 1}, {"type": "object"}, body).keys() == {"c"}
 
 
+@pytest.mark.parametrize(
+    "body", ["{{ rows[fee].fee }}", "{{ (rows + more) | sum(attribute='fee') }}", "{{ 1 if rows == [] }}"]
+)
+def test_reading_a_list_is_not_reading_every_field_of_its_rows(body):
+    assert problems({"rows": [{"discont": 1}]}, body=body).keys() == {"rows[0].discont"}
+
+
 def test_a_footer_reads_too():
     assert problems({"a": 1}, {"type": "object"}, settings='[page]\nfooter = "{{ a }}"') == {}
 
