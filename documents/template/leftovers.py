@@ -76,7 +76,7 @@ _UNDRAWN = [
 
 
 def broken_tags(source: str, names: Collection[str]) -> Iterator[Mistake]:
-    """In Jinja that parses. `names` are those that would mean something between double braces."""
+    """`names` are those that would mean something between double braces."""
     tokens = list(tokens_of(source))
     for line, kind, text in tokens:
         if kind == TOKEN_COMMENT and "{#" in text:

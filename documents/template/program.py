@@ -3,10 +3,11 @@
 import decimal
 import html
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from itertools import islice
 from traceback import walk_tb
 
-from jinja2 import nodes
+from jinja2 import TemplateSyntaxError, nodes
 
 from engross.documents import tree
 from engross.documents.template import work
@@ -48,7 +49,7 @@ class Program:
         self._file, self._first_line, self._source = file, first_line, source
         self._has_rtl = not is_one_way(html.unescape(source))
         try:
-            logic = parse(source)
+            logic = _parsed(source)
             self.uses = uses_in(logic, given)
             names = {*fields, *given, *(name.name for name in logic.find_all(nodes.Name))}
             outline = Outline(logic)
@@ -112,6 +113,16 @@ class Program:
 
     def place(self, line: int | None) -> str:
         return place(self._file, line and line + self._first_line - 1)
+
+
+def _parsed(source: str) -> nodes.Template:
+    """A mistyped tag is text to Jinja, which would blame the tag that is left without its partner."""
+    try:
+        return parse(source)
+    except Mistake as mistake:
+        with suppress(TemplateSyntaxError):
+            raise next(broken_tags(source, ()), mistake) from None
+        raise
 
 
 def _missing(fault: MissingValue, data: Data, where: str, source: str) -> EngrossError:

@@ -37,7 +37,7 @@ def parse(source: str) -> nodes.Template:
 
 
 def tokens_of(source: str) -> Iterator[tuple[int, str, str]]:
-    """The line, kind and text of each token of a source that parses, comments included."""
+    """The line, kind and text of each token, comments included. Raises Jinja's own error."""
     return _PARSING.lexer.tokeniter(source, None)
 
 

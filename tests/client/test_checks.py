@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from temporalio.client import WorkflowFailureError
 
+from engross.client import sources
 from engross.documents import content
 from engross.schemas.batches import BatchOptions
 from engross.schemas.errors import InvalidRequest, InvalidTemplate
@@ -79,6 +80,9 @@ async def test_a_stored_version_with_a_mistake_opens_and_signs_nothing(working, 
     assert "body.md, line 1" in job.error.message
     assert (await working.contracts.admit(folder, DATA, key="k")).job_id == job.job_id
     assert await templates.store(await templates.files(version.reference)) == version
+    source = await sources.source_of(working.engross.context, version.reference)
+    again = await working.renderer.render(source, json.dumps(DATA).encode(), checks="none")
+    assert page_texts(again.pdf)[0].startswith("Pay")
     [sample] = (await templates.diff(version.reference, letter(tmp_path, "Pay {{ fee }}"))).samples
     assert (sample.old_pages, sample.new_pages) == (1, 1)
 

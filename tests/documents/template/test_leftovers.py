@@ -53,6 +53,11 @@ def test_so_it_is_in_a_footer(markup):
     assert "template.toml, line 5" in refusal(InvalidTemplate, "Text", settings=settings, schema=SCHEMA)
 
 
+@pytest.mark.parametrize("body", ["One\n{ % if a %}\nx\n{% endif %}", "{% if a %}x\n% endif %}\n\nMore"])
+def test_a_mistyped_tag_is_blamed_and_not_its_partner(body):
+    assert "line 2: this tag is mistyped" in refusal(InvalidTemplate, body)
+
+
 @pytest.mark.parametrize("wording", ORDINARY)
 def test_ordinary_punctuation_prints(wording):
     assert sketch(wording, schema=SCHEMA) == [wording]
