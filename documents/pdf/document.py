@@ -60,13 +60,16 @@ def write_pdf(layout: Layout, design: Design, title: str, watermark: Line | None
     title = _one_line(title)
     metadata = _METADATA.format(title=escape(title, quote=False), producer=_PRODUCER).encode()
     profile = file.add_stream("/N 3/Filter/FlateDecode", _deflated_profile())
+    # An object of its own: PDFBox makes it one when it signs, and other validators count that as a change.
+    intent = file.add(
+        f"<</Type/OutputIntent/S/GTS_PDFA1/OutputConditionIdentifier(sRGB)/DestOutputProfile {profile} 0 R>>"
+    )
     form = f"/AcroForm {file.add(f'<</Fields{references(fields)}>>')} 0 R" if fields else ""
     catalog = file.add(
         f"<</Type/Catalog/Pages {page_tree} 0 R{form}/Lang{text_string(design.language)}"
         f"/StructTreeRoot {structure.write(layout.structure)} 0 R/MarkInfo<</Marked true>>"
         f"/Metadata {file.add_stream('/Type/Metadata/Subtype/XML', metadata)} 0 R"
-        "/ViewerPreferences<</DisplayDocTitle true>>/OutputIntents[<</Type/OutputIntent/S/GTS_PDFA1"
-        f"/OutputConditionIdentifier(sRGB)/DestOutputProfile {profile} 0 R>>]>>"
+        f"/ViewerPreferences<</DisplayDocTitle true>>/OutputIntents[{intent} 0 R]>>"
     )
     info = file.add(f"<</Title{text_string(title)}/Producer{text_string(_PRODUCER)}>>")
     return file.to_bytes(catalog, info)
