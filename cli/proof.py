@@ -29,7 +29,7 @@ async def verify(
     trust: tuple[Path, ...] = (),
     shell: Shell,
 ) -> int:
-    """Check a signed PDF or an evidence bundle, offline. Exits 0 only if it is intact and trusted.
+    """Check a signed PDF or an evidence bundle. Exits 0 only if it is intact, trusted and not withdrawn.
 
     Parameters
     ----------
@@ -162,6 +162,8 @@ async def _answer() -> str:
 def _verdict(found: Verdict) -> str:
     if found.ok:
         return "Intact and trusted."
+    if found.trusted:
+        return f"Genuine, but NOT IN FORCE. {found.steps[-1].detail}"
     if found.intact:
         return "Intact, but NOT TRUSTED. Give the school's certificate, or its authority's, with --trust."
     return "NOT INTACT. Do not rely on this file."
@@ -169,15 +171,14 @@ def _verdict(found: Verdict) -> str:
 
 def _on_record(found: Verdict) -> list[str]:
     if found.records == "unreachable":
-        return ["The database did not answer, so its identities were not trusted and no job was looked up."]
+        return [
+            "The database did not answer, so its identities were not trusted, and whether the contract "
+            "is void or superseded was not looked up."
+        ]
     if (job := found.job) is None:
         unknown = found.records == "consulted" and found.intact
-        return ["This installation did not release it, or has erased it since."] if unknown else []
-    return [
-        f"Issued by this installation as job {job.job_id}, with the key {job.key!r} of {job.school}.",
-        *([f"It was VOIDED on {text.cell(job.voided_at)}."] if job.voided_at else []),
-        *([f"It is SUPERSEDED by job {job.superseded_by}."] if job.superseded_by else []),
-    ]
+        return ["This installation did not release these very bytes, or has erased them."] if unknown else []
+    return [f"Issued by this installation as job {job.job_id}, with the key {job.key!r} of {job.school}."]
 
 
 def _details(moment: Moment) -> str:

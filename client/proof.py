@@ -38,8 +38,9 @@ class Proof:
     ) -> Verdict:
         """Check a signed PDF or a bundle. `trusted` are DER certificates.
 
-        Where there are records, the school's own identities are trusted too and its job is named. Other
-        schools' records are consulted only with `all_schools`. The verdict does not need the database.
+        Where there are records, the school's own identities are trusted too, its job is named, and a
+        void or superseded contract is not ok. Other schools' records are consulted only with `all_schools`.
+        Without the database, the verdict is the offline one.
         """
         school = None if all_schools else self._school
         records, own = "absent", []
@@ -54,7 +55,11 @@ class Proof:
         job = None
         if records == "consulted" and verdict.intact:
             try:
-                job = await self._context.stored(lambda stores: stores.exhibits.issuer(school, verdict))
+                job, withdrawal = await self._context.stored(
+                    lambda stores: stores.exhibits.on_record(school, verdict)
+                )
+                if withdrawal:
+                    verdict.withdraw(withdrawal)
             except Unavailable:
                 records = "unreachable"
         return Verdict.model_validate({**dict(verdict), "job": job, "records": records})

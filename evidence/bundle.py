@@ -9,6 +9,7 @@
 9. `history`: they are all about this contract, and tell of its admission, rendering and one signing.
 10. `data`, 11. `template`, 12. `contract`: each is what the entry of the signing records.
 13. `trust`: the school is trusted, and the checkpoint and manifest are its own.
+14. `standing`: is added, and fails, if the history shows the contract void or superseded.
 
 Certificates in the bundle confer no trust.
 """
@@ -29,7 +30,7 @@ from engross.evidence.steps import Check, run_steps
 from engross.evidence.trust import Trust
 from engross.schemas.digests import digest_of, short
 from engross.schemas.errors import VerificationFailed
-from engross.schemas.evidence import Checkpoint, ContractStanding, Manifest, Verification
+from engross.schemas.evidence import Checkpoint, ContractStanding, Manifest, Verification, Withdrawal
 
 MANIFEST = "manifest.json"
 CONTRACT = "contract.pdf"
@@ -49,7 +50,10 @@ def verify(content: bytes, trusted: Sequence[bytes]) -> Verification:
 def verify_bundle(bundle: bytes, trusted: Sequence[bytes]) -> Verification:
     """`trusted` are DER certificates: authorities, or the signers' own."""
     result = Verification()
-    result.steps = run_steps(_BundleChecks(bundle, Trust(trusted), result).in_order())
+    checks = _BundleChecks(bundle, Trust(trusted), result)
+    result.steps = run_steps(checks.in_order())
+    if result.intact and checks.withdrawal:
+        result.withdraw(checks.withdrawal)
     return result
 
 
@@ -57,6 +61,7 @@ class _BundleChecks:
     def __init__(self, bundle: bytes, trust: Trust, result: Verification) -> None:
         self._bundle, self._trust, self._result = bundle, trust, result
         self._pdf = PdfChecks(trust, result)
+        self.withdrawal: Withdrawal | None = None
 
     def in_order(self) -> dict[str, Check]:
         return {
@@ -123,6 +128,14 @@ class _BundleChecks:
             voided="contract.voided" in last,
             superseded_by=last.get("contract.superseded", {}).get("by"),
         )
+        if standing.voided or standing.superseded_by:
+            voiding = last.get("contract.voided", {})
+            self.withdrawal = Withdrawal(
+                voided=standing.voided,
+                voided_at=voiding.get("at"),
+                reason=voiding.get("reason"),
+                superseded_by=standing.superseded_by,
+            )
         story = f"The contract {manifest.key} of {manifest.school} was admitted, rendered and signed once."
         if standing.superseded_by:
             story += f" It was later superseded by {standing.superseded_by}."

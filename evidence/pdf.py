@@ -3,6 +3,7 @@
 1. `pdf`: the file is a PDF whose first signature is in the field `school`.
 2. `signature`: that signature, and its timestamp if it has one, match the bytes that they cover.
 3. `additions`: whatever follows is a genuine signature or timestamp, or data for validating one.
+   `additions.py` lists what each may change.
 4. `trust`: the school's certificate was one to believe when it signed.
 
 Other parties' signatures must be genuine. Whether each is trusted is reported, and decides nothing.
@@ -20,17 +21,14 @@ from pyhanko.sign.validation import DocumentSecurityStore, EmbeddedPdfSignature
 from engross.documents.signing.certificates import identity_of, in_utc, names_of
 from engross.documents.signing.containers import Timestamp
 from engross.documents.signing.hanko import SCHOOL_FIELD
-from engross.evidence.revisions import (
-    check_only_signatures_were_added,
-    ends_of_revisions,
-    has_validation_data,
-)
+from engross.evidence.additions import check_additions
+from engross.evidence.revisions import ends_of_revisions, has_validation_data
 from engross.evidence.signatures import check_signature, is_document_timestamp
-from engross.evidence.steps import Check, printable, run_steps
+from engross.evidence.steps import Check, run_steps
 from engross.evidence.trust import Supplied, Trust
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import LimitExceeded, VerificationFailed
-from engross.schemas.evidence import Level, Signatory, Verification
+from engross.schemas.evidence import Level, Signatory, Verification, printable
 
 MAX_PDF_BYTES = 256 * 1024 * 1024
 MAX_REVISIONS = 64
@@ -97,15 +95,16 @@ class PdfChecks:
         return "The school's signature matches the bytes that it covers."
 
     def additions(self) -> str:
-        if self._pdf[self._ends[-1] :].strip():
+        if self._pdf[self._ends[-1] :].strip(b" \t\r\n"):
             raise VerificationFailed("Bytes were added after the end of the PDF.")
         later = [(signature, check_signature(signature)) for signature in self._later]
-        check_only_signatures_were_added(self._reader)
+        self._boxes = check_additions(self._reader, self._pdf, self._ends)
         self._result.level = self._level()
         school, self._doubt = self._judge(self._school, self._timestamps)
         others = [self._judge(*each)[0] for each in later if not is_document_timestamp(each[0])]
         self._result.signers = [school, *others]
-        return " ".join(["Nothing was changed after signing.", *map(_describe_other, others)])
+        opening = "Only signatures were added." if others else "Nothing was changed after signing."
+        return " ".join([opening, *map(_describe_other, others)])
 
     def trust(self) -> str:
         school = self._result.signers[0]
@@ -143,8 +142,10 @@ class PdfChecks:
             name=printable(names_of(parsed)[0]),
             identity=printable(identity_of(parsed)),
             signed_at=moment,
+            stated_at=signature.self_reported_timestamp,
             time_is_proved=bool(proved),
             trusted=doubt is None,
+            box=self._boxes.get(signature.field_name),
         )
         return signatory, doubt
 
@@ -160,6 +161,7 @@ class PdfChecks:
 
 
 def _describe_other(signer: Signatory) -> str:
+    field = f'field "{signer.field}" ({signer.box or "invisible"})'
     if signer.trusted:
-        return f'{signer.name}, who is trusted, signed the field "{signer.field}".'
-    return f'The field "{signer.field}" is signed as {signer.name}, which no trusted certificate confirms.'
+        return f"{signer.name}, who is trusted, signed the {field}."
+    return f"The {field} is signed as {signer.name}, which no trusted certificate confirms."

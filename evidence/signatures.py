@@ -11,7 +11,8 @@ from engross.schemas.errors import VerificationFailed
 
 
 def is_document_timestamp(signature: EmbeddedPdfSignature) -> bool:
-    return bool(signature.sig_object_type == "/DocTimeStamp")
+    """Known by its subfilter, since some services give it the type `/Sig`."""
+    return bool(signature.sig_object["/SubFilter"] == "/ETSI.RFC3161")
 
 
 def check_signature(signature: EmbeddedPdfSignature) -> list[Timestamp]:

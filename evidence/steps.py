@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from engross.schemas.errors import LimitExceeded, VerificationFailed
-from engross.schemas.evidence import VerificationStep
+from engross.schemas.evidence import VerificationStep, printable
 
 Check = Callable[[], str]
 """Says in a sentence what it found to hold, or raises `VerificationFailed`."""
@@ -25,11 +25,6 @@ def run_steps(checks: Mapping[str, Check]) -> list[VerificationStep]:
             except Exception:
                 # Parsers meet damaged PDF, ASN.1 and ZIP with every kind of exception there is.
                 step.outcome, step.detail = "failed", "What this step checks is too damaged to read."
-        # Names come from the file, and must not be able to forge a line of the report.
         step.detail = printable(step.detail)
         steps.append(step)
     return steps
-
-
-def printable(text: str) -> str:
-    return "".join(each if each.isprintable() or each in "\u200c\u200d" else "\ufffd" for each in text)

@@ -1,5 +1,6 @@
 """Signed statements, and what verifying a PDF or an evidence bundle finds."""
 
+from datetime import UTC
 from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, computed_field
@@ -46,6 +47,20 @@ class VerificationStep(BaseModel):
     detail: str
 
 
+class SignatureBox(BaseModel):
+    """Where a signature shows, in points from the lower left corner of its page."""
+
+    page: int
+    left: float
+    bottom: float
+    right: float
+    top: float
+
+    def __str__(self) -> str:
+        corners = f"{self.left:.0f}, {self.bottom:.0f} to {self.right:.0f}, {self.top:.0f}"
+        return f"page {self.page}, from {corners} pt"
+
+
 class Signatory(BaseModel):
     """Someone whose signature in the PDF matches the bytes that it covers."""
 
@@ -53,9 +68,13 @@ class Signatory(BaseModel):
     name: str
     identity: str
     signed_at: AwareDatetime
+    stated_at: AwareDatetime | None = None
+    """By the signer's own clock, whatever a timestamp says."""
     time_is_proved: bool
     """A trusted timestamp gives the time. Otherwise it is the signer's own word."""
     trusted: bool
+    box: SignatureBox | None = None
+    """Of a visible signature that came after the school's. What it shows there is its signer's word alone."""
 
 
 class ContractStanding(BaseModel):
@@ -69,8 +88,38 @@ class ContractStanding(BaseModel):
     superseded_by: str | None
 
 
+class Withdrawal(BaseModel):
+    """How a contract came to be no longer in force."""
+
+    voided: bool
+    voided_at: AwareDatetime | None = None
+    reason: str | None = None
+    """As given when it was voided. Erasure removes it."""
+    superseded_by: str | None
+    is_certain: bool = True
+    """False if the records cannot tell the file from another contract, which is still in force."""
+
+    def __str__(self) -> str:
+        told = []
+        if self.voided:
+            day = f" since {self.voided_at.astimezone(UTC):%Y-%m-%d}" if self.voided_at else ""
+            reason = f' ("{" ".join(self.reason.split())}")' if self.reason else ""
+            told.append(f"void{day}{reason}")
+        if self.superseded_by:
+            told.append(f"superseded by job {self.superseded_by}")
+        if self.is_certain:
+            return f"The contract is {' and '.join(told)}."
+        return (
+            f"The contract may be {' and '.join(told)}. The records cannot tell that contract from another "
+            "that was signed in the same second. Ask the school."
+        )
+
+
 class Verification(BaseModel):
-    """Steps run in order and stop at the first failure. The last is always `trust`."""
+    """Steps run in order and stop at the first failure.
+
+    The last is `trust`. A failed step `standing` follows it if the contract is known to be withdrawn.
+    """
 
     steps: list[VerificationStep] = []
     signers: list[Signatory] = []
@@ -81,19 +130,40 @@ class Verification(BaseModel):
     """Of the file as signed, and after each addition. One of them is the job's `signed_digest`."""
     contract: ContractStanding | None = None
     """Only a bundle tells this."""
+    withdrawal: Withdrawal | None = None
+    """Set if the file is intact, and a bundle's history or the records show it void or superseded."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def intact(self) -> bool:
         """Nothing was changed, whoever the signer may be."""
-        return bool(self.steps) and all(step.outcome == "passed" for step in self.steps[:-1])
+        integrity = [step for step in self.steps if step.name not in ("trust", "standing")]
+        return bool(integrity) and all(step.outcome == "passed" for step in integrity)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def trusted(self) -> bool:
+        """Intact, and signed by someone whom the verifier trusts."""
+        return any((step.name, step.outcome) == ("trust", "passed") for step in self.steps)
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def ok(self) -> bool:
-        """Intact and trusted."""
-        return self.intact and self.steps[-1].outcome == "passed"
+        """Intact, trusted, and not known to be void or superseded."""
+        return self.trusted and self.withdrawal is None
 
     @property
     def failure(self) -> VerificationStep | None:
         return next((step for step in self.steps if step.outcome == "failed"), None)
+
+    def withdraw(self, withdrawal: Withdrawal) -> None:
+        """Fail the step `standing`. The records' word replaces a bundle's, which is older."""
+        steps = [step for step in self.steps if step.name != "standing"]
+        detail = printable(str(withdrawal))
+        standing = VerificationStep(number=len(steps) + 1, name="standing", outcome="failed", detail=detail)
+        self.steps, self.withdrawal = [*steps, standing], withdrawal
+
+
+def printable(text: str) -> str:
+    """Names come from the file, and must not be able to forge a line of the report."""
+    return "".join(each if each.isprintable() or each in "\u200c\u200d" else "\ufffd" for each in text)

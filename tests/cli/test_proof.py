@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import subprocess
 import zipfile
 
@@ -61,8 +62,8 @@ async def test_a_correction_and_a_withdrawal_show_in_status_verify_and_the_bundl
     status = (await working.cli("status", "k", "--json")).json
     assert (status["superseded_by"], bool(status["voided_at"])) == (new["job_id"], True)
     verified = await working.cli("verify", pdf, "--school", "default")
-    assert verified.code == 0
-    for said in (f"as job {old.job_id}", "VOIDED", f"SUPERSEDED by job {new['job_id']}"):
+    assert verified.code == 1
+    for said in (f"as job {old.job_id}", "void since", "Wrong student", f"superseded by job {new['job_id']}"):
         assert said in verified.out
     told = (await working.engross.proof.verify(await working.engross.proof.evidence("k"))).contract
     assert (told.voided, told.superseded_by) == (True, new["job_id"])
@@ -149,3 +150,44 @@ async def test_reproduce_compares_bytes_and_across_builds_text_and_pages(site):
     assert "text of the pages DIFFERS" in misprinted.out
     assert "install the release engross-0.0.9 " in misprinted.out
     assert (await reproduce("older")).outcome == "different"
+
+
+@pytest.mark.parametrize("ending", ["voided", "superseded"])
+async def test_a_withdrawn_contract_is_not_ok_in_any_copy_even_once_it_is_erased(working, ending):
+    await working.issue("k")
+    proof, pdf = working.engross.proof, await working.contracts.download("k")
+    older_bundle = await proof.evidence("k")
+    # The signature does not cover its own spelling, so this copy is intact and has another digest.
+    respelt = re.sub(rb"(?<=/Contents <)[0-9A-F]{999,}", lambda digits: digits[0].lower(), pdf)
+    assert respelt != pdf
+    copies = [pdf, respelt, older_bundle]
+    assert [(await proof.verify(each)).ok for each in copies] == [True] * 3
+
+    if ending == "voided":
+        await working.contracts.void("k", "Withdrawn by the family")
+    else:
+        await working.issue("k2", sample(student="Corrected"), supersedes="k")
+
+    for is_erased in (False, True):
+        if is_erased:
+            await working.engross.erasure.erase("k")
+        for copy in copies:
+            found = await proof.verify(copy)
+            assert (found.trusted, found.ok, found.failure.name) == (True, False, "standing")
+            assert (found.withdrawal.voided, found.withdrawal.is_certain) == (ending == "voided", True)
+            assert ("by the family" in found.failure.detail) == (ending == "voided" and not is_erased)
+
+
+@pytest.mark.sqlite_only
+async def test_a_contract_in_force_stays_ok_beside_its_void_twin_and_after_its_erasure(working):
+    await working.issue("void")
+    void = await working.contracts.download("void")
+    await working.contracts.void("void", "Issued too early")
+    await asyncio.sleep(1.1)  # A signature gives its time in whole seconds.
+    await working.issue("anew")
+    anew = await working.contracts.download("anew")
+
+    for erased in (None, "anew", "void"):
+        if erased:
+            await working.engross.erasure.erase(erased)
+        assert [(await working.engross.proof.verify(each)).ok for each in (void, anew)] == [False, True]

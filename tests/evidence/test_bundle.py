@@ -138,8 +138,15 @@ def test_a_bundle_holds_nothing_of_another_contract(case):
 
 def test_a_bundle_tells_what_became_of_the_contract(case):
     later = [{"event": "contract.superseded", **OURS, "by": "enr-1043"}, {"event": "contract.voided", **OURS}]
+    later[1] |= {"at": "2027-03-02T09:00:00Z", "reason": "Wrong\nstudent\x1b"}
     found = check(case.rewritten(case.history + later))
-    assert (found.ok, found.contract.voided, found.contract.superseded_by) == (True, True, "enr-1043")
+    assert (found.intact, found.trusted, found.ok) == (True, True, False)
+    assert (found.contract.voided, found.contract.superseded_by) == (True, "enr-1043")
+    assert (found.failure.number, found.failure.name, found.failure.detail) == (
+        14,
+        "standing",
+        'The contract is void since 2027-03-02 ("Wrong student\ufffd") and superseded by job enr-1043.',
+    )
     assert "superseded by enr-1043. It was later voided." in found.steps[8].detail
 
 

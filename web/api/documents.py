@@ -26,5 +26,8 @@ async def preview_a_contract(visitor: Viewer, _: Heavy, request: Request) -> Res
     openapi_extra={"requestBody": {"required": True, **files.binary("application/octet-stream")}},
 )
 async def verify_a_file(visitor: Issuer, _: Heavy, request: Request) -> Verdict:
-    """Checks a signed PDF or an evidence bundle against the school's own identities. `ok` is the verdict."""
+    """Checks a signed PDF or an evidence bundle against the school's own identities and records.
+
+    `ok` is the verdict: intact, trusted, and neither void nor superseded.
+    """
     return await visitor.engross.proof.verify(await read_bytes(request, limits.UPLOAD_BYTES))

@@ -9,7 +9,7 @@ from openapi_spec_validator import validate
 
 from engross.schemas.digests import digest_of
 from engross.web.api import examples
-from support.front import problem
+from support.front import HOME, problem
 from support.site import AGREEMENT, sample
 from support.templates import page_texts
 
@@ -51,6 +51,14 @@ async def test_a_job_can_be_cancelled_replayed_superseded_and_voided(front, site
     assert (await operator.get("/v1/contracts/first")).json()["superseded_by"] == second["job_id"]
     assert problem(await operator.post("/v1/contracts/second/void"), 422)["errors"][0]["field"] == "reason"
     assert (await operator.post("/v1/contracts/second/void", json={"reason": "Left"})).json()["voided_at"]
+    console = await front.console()
+    for key, heading, why in (("first", "superseded", second["job_id"]), ("second", "void", "Left")):
+        pdf = (await operator.get(f"/v1/contracts/{key}/pdf")).content
+        finding = (await operator.post("/v1/verifications", content=pdf)).json()
+        assert (finding["intact"], finding["trusted"], finding["ok"]) == (True, True, False)
+        assert why in finding["steps"][-1]["detail"]
+        page = (await console.post(f"{HOME}/verify", files={"file": ("a.pdf", pdf)})).text
+        assert all(said in page for said in ("notice bad", f"Genuine, but {heading}", why))
 
 
 async def test_cursors_walk_every_matching_job_once(front):
