@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, text
+from sqlalchemy import URL, Connection, Engine, StaticPool, create_engine, event, exc, make_url, text
 
 from engross.home import fault_of
 from engross.schemas.errors import InvalidSettings, Unavailable
@@ -96,7 +96,11 @@ class Database:
             if migrations.are_applied(connection):  # Then nothing is written, not even a lock.
                 return
         if self.is_sqlite and fault_of(Path(str(self.url.database)).absolute().parent):
-            raise Unavailable(self._file_fault("its tables are not up to date"))
+            with self.read() as connection:
+                copy = _migrated_copy(connection)
+            self.engine.dispose()
+            self.engine = copy
+            return
         # Commands that start together would race on switching to WAL and on creating the tables.
         with FileLock(f"{self.url.database}.lock") if self.is_sqlite else nullcontext():
             with self.read() as connection:
@@ -163,6 +167,19 @@ def _sqlite_engine(url: URL) -> Engine:
         return connection
 
     return create_engine(url, creator=connect, pool_size=16, max_overflow=-1, **_ON_BOTH)
+
+
+def _migrated_copy(original: Connection) -> Engine:
+    """For reading an older release's file that cannot be written. The copy is in memory."""
+    memory = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+    source = original.connection.dbapi_connection
+    assert isinstance(source, sqlite3.Connection)
+    source.backup(memory)
+    engine = create_engine("sqlite://", creator=lambda: memory, poolclass=StaticPool, hide_parameters=True)
+    with engine.begin() as connection:
+        migrations.apply(connection)
+    memory.execute("PRAGMA query_only=ON")
+    return engine
 
 
 def _postgresql_engine(url: URL) -> Engine:

@@ -16,6 +16,7 @@ from engross.runtime.reporting import report
 from engross.schemas.errors import InvalidSettings, Unavailable
 from engross.settings import Settings
 from engross.storage.stores import Stores
+from support import releases
 from support.homes import ISSUE, Home
 from support.site import ENGROSS
 
@@ -116,6 +117,17 @@ def test_a_read_only_home_is_read_and_writing_to_it_is_explained(issued, tmp_pat
     for command in ("status k", "list", "download k --out k.pdf", "verify k.pdf", "audit show k"):
         assert "job_" in home.run(*BOUND_BY_MODES, *ENGROSS, *command.split())[0]
     assert "is read-only" in home.run(*BOUND_BY_MODES, *ISSUE, "--key", "new", code=4)[1]
+
+
+def test_a_read_only_home_of_an_earlier_release_is_read_too(tmp_path):
+    home = Home(tmp_path)
+    releases.unpack(releases.FOLDER / "0.1.0", "sqlite-folder", home.path)
+    subprocess.run(["chmod", "-R", "a-w", home.path], check=True)
+
+    for command in ("status signed", "download signed --out k.pdf", "verify k.pdf", "audit show signed"):
+        assert "job_" in home.run(*BOUND_BY_MODES, *ENGROSS, *command.split(), "--school", "northfield")[0]
+    cancel = "cancel", "queued", "--school", "northfield"
+    assert "is read-only" in home.run(*BOUND_BY_MODES, *ENGROSS, *cancel, code=4)[1]
 
 
 def test_a_home_on_a_full_disk_is_read_and_writing_to_it_is_explained(issued, tmp_path):
