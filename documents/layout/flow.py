@@ -115,7 +115,8 @@ class Flow:
         indent = max(marker_width + size * 0.6, size * 1.5)
         tag = parent.add("OL" if block.ordered else "UL")
         for index, (item, side, marker) in enumerate(zip(block.items, sides, markers, strict=True)):
-            margin, body = side.part(0, marker_width), side.part(indent, frame.width - indent)
+            if not index or side is not sides[index - 1]:
+                margin, body = side.part(0, marker_width), side.part(indent, frame.width - indent)
             if index or parent.role == "LBody":
                 self._gap *= 0.5
             item_tag = tag.add("LI")
