@@ -1,5 +1,6 @@
 """Commands for one contract."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -50,7 +51,10 @@ async def issue(
     check_output(out, data, is_contract=True)
     values = _read_data(data)
     source = await template_to_sign(template, shell)
+    asked_at = datetime.now(UTC)
     job = await shell.engross.contracts.submit(source, values, key=key, supersedes=supersedes)
+    if key is None and job.admitted_at < asked_at:
+        shell.note(f"This data was sent before, as job {job.job_id}. To sign it anew, give --key.")
     if job.finished or not no_wait:
         return await _deliver(job, out, shell)
     shell.show(job, text.job_record(job))

@@ -144,5 +144,5 @@ async def test_a_draft_folder_is_not_signed_in_place_of_the_published_template(s
         assert (refused.code, "Write ./agreement for the folder" in refused.err) == (2, True)
     assert [job.job_id for job in await site.contracts.list()] == [same.json["job_id"]]
 
-    draft = await site.cli("issue", "./agreement", LONG, "--no-wait", "--json")
+    draft = await site.cli("issue", "./agreement", LONG, "--key=draft", "--no-wait", "--json")
     assert draft.json["template_version"] != same.json["template_version"]

@@ -141,3 +141,15 @@ async def test_no_command_overwrites_a_file_that_another_party_has_signed(workin
         done = await working.cli(*command, "--out", out)
         assert (done.code, "another party's signature" in done.err) == (2, True)
     assert out.read_bytes() == complete
+
+
+@pytest.mark.sqlite_only
+async def test_the_command_says_when_it_answers_with_an_earlier_contract(site, tmp_path):
+    data = AGREEMENT / "samples" / "short.json"
+    first, second = [
+        await site.cli("issue", template, data, "--no-wait", "--json")
+        for template in ("agreement", reworded(tmp_path, "Winter"))
+    ]
+
+    assert first.json["job_id"] == second.json["job_id"]
+    assert ("To sign it anew" in first.err, "To sign it anew" in second.err) == (False, True)
