@@ -13,11 +13,12 @@ As a script it takes the arguments of `engross issue`, and without any it issues
 import sys
 
 from engross.client import Engross
+from engross.schemas.batches import BatchOptions
 from engross.schemas.errors import EngrossError
 from engross.schemas.jobs import Job, JobFilter
 from engross.settings import Settings
 
-__all__ = ["Engross", "EngrossError", "Job", "JobFilter", "Settings"]
+__all__ = ["BatchOptions", "Engross", "EngrossError", "Job", "JobFilter", "Settings"]
 
 if __name__ == "__main__":
     from engross.cli import main

@@ -10,7 +10,6 @@ import json
 import signal
 import sys
 from collections.abc import AsyncIterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
 from datetime import timedelta
@@ -23,37 +22,37 @@ if __name__ == "__main__":
 
 import structlog
 import uvloop
-from temporalio.worker import UnsandboxedWorkflowRunner, Worker
+from temporalio.worker import Interceptor, UnsandboxedWorkflowRunner, Worker
 
-from engross.activities.admitting import Admitting
-from engross.activities.attesting import Attesting
-from engross.activities.delivering import Delivering
-from engross.activities.forgetting import Forgetting
-from engross.activities.issuing import Issuing
-from engross.activities.protocols import Renderer, Signer
-from engross.activities.renderer import ChildRenderer
-from engross.activities.signers import Signers
-from engross.activities.sweeping import Sweeping
-from engross.activities.versioning import Committing, Previewing
-from engross.runtime import logs, outbox
-from engross.runtime.children import Children
-from engross.runtime.connection import Connection
-from engross.runtime.embedded import is_embedded
-from engross.runtime.guard import Guard
-from engross.runtime.reporting import report
-from engross.runtime.request_files import RequestFiles
-from engross.runtime.schedule import schedule_sweep
-from engross.runtime.temporal import reachable, register_search_attributes
+from engross.activities.contracts import ContractActivities
+from engross.activities.erasure import ErasureActivities
+from engross.activities.events import EventActivities
+from engross.activities.evidence import EvidenceActivities
+from engross.activities.ownership import OwnershipActivities
+from engross.activities.previews import PreviewActivities
+from engross.activities.sweep import SweepActivities
+from engross.activities.templates import TemplateActivities
+from engross.embedded.membership import is_embedded
+from engross.embedded.request_files import RequestFiles
+from engross.processes.pool import ProcessPool
+from engross.processes.renderer import ChildRenderer, Measured, Rendered, Renderer, Source
 from engross.schemas.errors import InvalidSettings
 from engross.schemas.events import EVENTS_QUEUE
-from engross.schemas.steps import CONTRACTS_QUEUE, PREVIEWS_QUEUE
+from engross.schemas.runs import CONTRACTS_QUEUE, PREVIEWS_QUEUE
 from engross.settings import Settings
+from engross.signers import Signer, Signers
 from engross.storage.stores import Stores
-from engross.workflows.contracts import IssueContract
-from engross.workflows.events import DeliverEvent
-from engross.workflows.proof import SignCheckpoint, WriteEvidence
-from engross.workflows.sweep import Sweep
-from engross.workflows.templates import CommitTemplate, PreviewVersion
+from engross.telemetry import logs
+from engross.telemetry.reporting import report
+from engross.temporal.client import reachable, register_search_attributes
+from engross.temporal.connection import Connection
+from engross.temporal.events import dispatch
+from engross.temporal.interceptors import WorkerInterceptor
+from engross.temporal.sweep import schedule_sweep
+from engross.workflows import contracts, events, evidence, ownership, previews, sweep, templates
+from engross.workflows.steps import Activity
+
+__all__ = ["ChildRenderer", "Measured", "Rendered", "Renderer", "Signer", "Source", "serve"]
 
 QUEUES = (CONTRACTS_QUEUE, PREVIEWS_QUEUE)
 
@@ -67,6 +66,7 @@ async def serve(
     *,
     renderer: Renderer | None = None,
     signer: Signer | None = None,
+    interceptors: Sequence[Interceptor] = (),
 ) -> AsyncIterator[Connection]:
     """Work on the queues for as long as the block lasts, then finish the steps in hand."""
     if signer and not settings.temporal_address:
@@ -74,13 +74,11 @@ async def serve(
             "The embedded stack has a worker of its own, which would not use your signer. "
             "Set ENGROSS_TEMPORAL_ADDRESS."
         )
-    # Steps spend their threads waiting on the stores, so there must be one for each step under way.
-    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(8 * settings.render_processes + 16))
     async with AsyncExitStack() as stack:
         stores = stack.enter_context(closing(await asyncio.to_thread(Stores, settings)))
         connection = Connection(settings)
         stack.push_async_callback(connection.close)
-        wiring = _Wiring(settings, stores, connection, stack)
+        wiring = _Wiring(settings, stores, connection, stack, interceptors)
         if CONTRACTS_QUEUE in queues:
             await wiring.contracts(renderer or wiring.renderer(), Signers(settings, signer))
             await wiring.events()
@@ -99,6 +97,7 @@ class _Wiring:
     stores: Stores
     connection: Connection
     stack: AsyncExitStack
+    interceptors: Sequence[Interceptor]
 
     def renderer(self) -> Renderer:
         """Its first child loads the PDF libraries while the rest of the worker starts."""
@@ -115,18 +114,38 @@ class _Wiring:
         await schedule_sweep(client)
         files = RequestFiles(self.settings.home, required=is_embedded(self.settings))
 
-        def signer_of(school: str) -> Signer:
-            return signers.of(stores.schools.get(school))
-
+        searchable = await register_search_attributes(client)
+        owning = OwnershipActivities(stores, signers, files, searchable=searchable)
+        issuing = ContractActivities(stores, renderer, signers)
+        signing, sweeping = EvidenceActivities(stores, signers, files), SweepActivities(stores, files)
         await self._poll(
             CONTRACTS_QUEUE,
-            [IssueContract, CommitTemplate, WriteEvidence, SignCheckpoint, Sweep],
-            Admitting(stores, signers, files, searchable=await register_search_attributes(client)),
-            Issuing(renderer, signer_of, stores.progress, stores.blobs, stores.versions),
-            Committing(stores),
-            Attesting(stores, signers, files),
-            Forgetting(stores, self.settings),
-            Sweeping(stores, files),
+            [
+                contracts.IssueContract,
+                templates.CommitTemplate,
+                evidence.WriteEvidence,
+                evidence.SignCheckpoint,
+                sweep.Sweep,
+            ],
+            [
+                ownership.admit.served_by(owning.admit),
+                ownership.follow.served_by(owning.follow),
+                ownership.end.served_by(owning.end),
+                contracts.render.served_by(issuing.render),
+                contracts.measure.served_by(issuing.measure),
+                contracts.sign.served_by(issuing.sign),
+                contracts.audit.served_by(issuing.audit),
+                templates.commit_version.served_by(TemplateActivities(stores).commit_version),
+                evidence.write_bundle.served_by(signing.write_bundle),
+                evidence.sign_checkpoint.served_by(signing.sign_checkpoint),
+                sweep.resume_jobs.served_by(sweeping.resume_jobs),
+                sweep.resume_events.served_by(sweeping.resume_events),
+                sweep.start_previews.served_by(sweeping.start_previews),
+                sweep.apply_retention.served_by(sweeping.apply_retention),
+                sweep.delete_unused_blobs.served_by(sweeping.delete_unused_blobs),
+                sweep.sign_due_checkpoints.served_by(signing.sign_due_checkpoints),
+                sweep.finish_erasures.served_by(ErasureActivities(stores, self.settings).finish_erasures),
+            ],
             # Few enough that a backlog waits in Temporal, where priority and fairness apply. The SDK's five
             # pollers hold one each, and a step that finds none free goes the dearer way, through the queue.
             max_concurrent_activities=4 * self.settings.render_processes + 8,
@@ -134,19 +153,24 @@ class _Wiring:
 
     async def events(self) -> None:
         """They have slots of their own, so that receivers which hang hold up no contract."""
-        delivering = Delivering(self.stores.events, allow_private=self.settings.webhooks_allow_private)
-        await self._poll(EVENTS_QUEUE, [DeliverEvent], delivering, max_concurrent_activities=100)
-        dispatch = outbox.dispatch(await self.connection.client(), self.stores.events)
-        self.stack.callback(asyncio.create_task(dispatch).cancel)
+        sending = EventActivities(self.stores, allow_private=self.settings.webhooks_allow_private)
+        activities = [events.deliver.served_by(sending.deliver), events.give_up.served_by(sending.give_up)]
+        await self._poll(EVENTS_QUEUE, [events.DeliverEvent], activities, max_concurrent_activities=100)
+        dispatching = asyncio.create_task(dispatch(await self.connection.client(), self.stores))
+        self.stack.callback(dispatching.cancel)
 
     async def previews(self) -> None:
         settings = self.settings
-        children = Children(settings.preview_processes, settings.render_memory_mb, settings.render_seconds)
-        self.stack.push_async_callback(children.close)
+        pool = ProcessPool(settings.preview_processes, settings.render_memory_mb, settings.render_seconds)
+        self.stack.push_async_callback(pool.close)
+        drawing = PreviewActivities(self.stores, pool)
         await self._poll(
             PREVIEWS_QUEUE,
-            [PreviewVersion],
-            Previewing(self.stores, children),
+            [previews.PreviewVersion],
+            [
+                previews.draw_preview.served_by(drawing.draw_preview),
+                previews.leave_blank.served_by(drawing.leave_blank),
+            ],
             max_concurrent_activities=settings.preview_processes,
             # The cap above holds for one worker, and this rate for all. Eager activities would skip it.
             max_task_queue_activities_per_second=settings.previews_per_second,
@@ -155,7 +179,7 @@ class _Wiring:
         )
 
     async def monitor(self, address: str) -> None:
-        from engross.runtime.monitor import Check, monitoring
+        from engross.telemetry.monitor import Check, monitoring
 
         client = await self.connection.client()
 
@@ -163,21 +187,25 @@ class _Wiring:
             with reachable():
                 await client.service_client.check_health()
 
-        database = partial(asyncio.to_thread, self.stores.database.check)
-        blobs = partial(asyncio.to_thread, self.stores.blobs.bucket.get, "readiness-check")
+        database = partial(self.stores.run, self.stores.database.check)
+        blobs = partial(self.stores.run, self.stores.blobs.bucket.get, "readiness-check")
         checks: dict[str, Check] = {"temporal": temporal, "database": database, "blobs": blobs}
         await self.stack.enter_async_context(monitoring(address, checks))
 
     async def _poll(
-        self, queue: str, workflows: list[type], *groups: object, grace_seconds: int = 15, **limits: Any
+        self,
+        queue: str,
+        workflows: list[type],
+        activities: list[Activity],
+        grace_seconds: int = 15,
+        **limits: Any,
     ) -> None:
-        """Every public method of each of `groups` is an activity."""
         worker = Worker(
             await self.connection.client(),
             task_queue=queue,
             workflows=workflows,
-            activities=[getattr(group, name) for group in groups for name in dir(group) if name[0] != "_"],
-            interceptors=[Guard()],
+            activities=activities,
+            interceptors=[*self.interceptors, WorkerInterceptor()],
             # The sandbox guards only modules that it imports afresh for each run, which is slow. So it is
             # the tests that run every workflow in it.
             workflow_runner=UnsandboxedWorkflowRunner(),

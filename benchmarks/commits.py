@@ -54,7 +54,7 @@ async def commit_and_preview(site, folders):
 
 async def most_at_once(site, versions):
     """From Temporal's own record of when each preview's step started and ended."""
-    temporal, changes = await site.engross.context.temporal(), []
+    temporal, changes = await site.engross._context.temporal(), []
     for version in versions:
         run = temporal.get_workflow_handle(f"preview/{SCHOOL}/{version['version']}")
         await run.result()

@@ -18,7 +18,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from engross.activities.renderer import ChildRenderer
+from engross.processes.renderer import ChildRenderer
 from engross.settings import Settings
 from support import keys
 from support.night import Night

@@ -15,10 +15,10 @@ from temporalio.common import RawValue
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
-from engross.runtime.temporal import connect
 from engross.schemas.jobs import Job
-from engross.schemas.steps import Candidate, Run, Standing, Ticket
+from engross.schemas.runs import Candidate, Claim, Run, Ticket
 from engross.settings import Settings
+from engross.temporal.client import connect
 from engross.workflows.contracts import IssueContract
 
 QUEUE = "empty"
@@ -30,8 +30,8 @@ def empty_activities(signed):
     running = signed.model_copy(update={"status": "running", "attempts": signed.attempts[:1]})
 
     @activity.defn
-    async def admit(_: RawValue, __: Run) -> Standing:
-        return Standing(job=running, ticket=ticket, searchable=True)
+    async def admit(_: RawValue, __: Run) -> Claim:
+        return Claim(job=running, ticket=ticket, searchable=True)
 
     @activity.defn
     async def render(_: Ticket) -> str:

@@ -17,7 +17,7 @@ import httpx
 from rig import AGREEMENT, SCHOOL, clean_environment, milliseconds, rig
 
 from engross.documents.content import read_folder, without_builtin_fonts
-from engross.runtime.keeper import free_port
+from engross.embedded.keeper import free_port
 
 ROWS = (11, 2000)
 
@@ -42,7 +42,7 @@ def reworded(site):
 
 
 async def through_clients(site, rows, key, pdf):
-    engross, temporal = site.engross, await site.engross.context.temporal()
+    engross, temporal = site.engross, await site.engross._context.temporal()
 
     async def bare():
         key, data = site.request(rows)
@@ -57,9 +57,9 @@ async def through_clients(site, rows, key, pdf):
         "client: status": partial(engross.contracts.status, key),
         "client: list": engross.contracts.list,
         "client: download": partial(engross.contracts.download, key),
-        "client: verify": partial(engross.proof.verify, pdf),
-        "client: evidence": partial(engross.proof.evidence, key),
-        "client: reproduce": partial(engross.proof.reproduce, key),
+        "client: verify": partial(engross.evidence.verify, pdf),
+        "client: evidence": partial(engross.evidence.evidence, key),
+        "client: reproduce": partial(engross.evidence.reproduce, key),
         "client: audit verify": engross.audit.verify,
         "client: template check": partial(engross.templates.check, AGREEMENT),
         "client: template commit": lambda: engross.templates.commit(reworded(site)),

@@ -51,7 +51,7 @@ async def main(options):
         with site.worker():
             await site.issue()
         contracts, operations = site.engross.contracts, site.engross.operations
-        stores, start = site.engross.context.services.stores(), now()
+        stores, start = site.engross._context.services.stores(), now()
         with stores.database.read() as connection:
             model = connection.execute(select(JobRow).filter_by(key="k1")).one()._asdict()
         recent = start - timedelta(seconds=20)

@@ -17,7 +17,7 @@ import empty_worker
 import psutil
 from rig import cpu_seconds, milliseconds, per_second, rig
 
-from engross.runtime.runs import search_attributes_of
+from engross.workflows import search_attributes
 
 BENCHMARKS = str(Path(__file__).parent)
 IDLE_CALLS = 11
@@ -54,7 +54,7 @@ async def one_round(contestants, server, options):
 
 async def main(options):
     async with rig(production=options.production) as site:
-        temporal, server = await site.engross.context.temporal(), psutil.Process(site.server.process.pid)
+        temporal, server = await site.engross._context.temporal(), psutil.Process(site.server.process.pid)
 
         async def empty(**start):
             await temporal.execute_workflow(
@@ -66,7 +66,8 @@ async def main(options):
             signed = await site.engross.contracts.status("k1")
             if options.yardstick != "plain":  # The typed client starts a run with them, too.
                 queued = signed.model_copy(update={"status": "queued"})
-                empty = partial(empty, search_attributes=search_attributes_of(queued))
+                keywords = {key.name: [value] for key, value in search_attributes.of(queued).items()}
+                empty = partial(empty, search_attributes=keywords)
             command = empty_worker.__file__, options.yardstick, signed.model_dump_json()
             with site.worker(*command, PYTHONPATH=BENCHMARKS) as idle_worker:
                 await per_second(empty, 30)

@@ -17,16 +17,16 @@ from sqlalchemy import Connection
 from timing import clock
 
 from engross import worker
-from engross.activities.renderer import ChildRenderer
 from engross.client.contracts import Contracts
 from engross.documents.signing import PadesSigner
-from engross.runtime import guard
+from engross.processes.renderer import ChildRenderer
 from engross.storage.blobs import Blobs
+from engross.temporal import interceptors
 
 OURS = "admitting, and the five activities"
 PARTS = [
     (OURS, Contracts, "admit"),
-    (OURS, guard._Guarded, "execute_activity"),
+    (OURS, interceptors._Guarded, "execute_activity"),
     ("  render", ChildRenderer, "render"),
     ("  measure", ChildRenderer, "measure"),
     ("  sign", PadesSigner, "sign"),

@@ -12,7 +12,19 @@ from typing import Annotated
 
 from cyclopts import App, CycloptsError, Parameter
 
-from engross.cli import batch, contracts, events, keys, operations, proof, schools, services, templates
+from engross.cli import (
+    access,
+    audit,
+    batches,
+    contracts,
+    erasure,
+    events,
+    evidence,
+    operations,
+    schools,
+    services,
+    templates,
+)
 from engross.cli.shell import Shell
 
 app = App(
@@ -23,7 +35,19 @@ app = App(
     version=lambda: version("engross"),
     default_parameter=Parameter(negative=()),
 )
-for module in (contracts, batch, operations, proof, templates, schools, keys, events, services):
+for module in (
+    contracts,
+    batches,
+    operations,
+    evidence,
+    audit,
+    erasure,
+    templates,
+    schools,
+    access,
+    events,
+    services,
+):
     app.command(module.commands, name="*")
 
 
@@ -68,8 +92,8 @@ def execute(tokens: Sequence[str]) -> int:
         sys.stdout = None  # The reader has gone, as `head` does. Flushing at exit would only complain.
         return 0
     except Exception as error:
-        from engross.runtime.reporting import report
         from engross.schemas.errors import InvalidRequest
+        from engross.telemetry.reporting import report
 
         mistake = InvalidRequest(f"{error} See --help.") if isinstance(error, CycloptsError) else error
         return report(mistake, as_json="--json" in tokens)

@@ -83,12 +83,10 @@ async def diff(old: str, new: str | None = None, /, *, out: Path | None = None, 
 
 async def export(reference: str, /, out: Path, *, shell: Shell) -> None:
     """Write a version, or a built-in template, as a folder that has the same digest."""
-    from engross.client.sources import version_of
-
     _require_empty(out)
     files = await shell.engross.templates.files(reference)
     write_files(out, files)
-    name, version = reference.partition("@")[0], version_of(files)
+    name, version = reference.partition("@")[0], await shell.engross.templates.version_of(files)
     shell.show({"name": name, "version": version, "folder": out}, f"Wrote {name}@{version} to {out}")
 
 

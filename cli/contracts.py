@@ -145,7 +145,7 @@ async def _deliver(job: Job, out: Path | None, shell: Shell) -> int:
 
 
 def _save(pdf: bytes, out: Path, shell: Shell) -> None:
-    from engross.client.downloads import save_contract
+    from engross.downloads import save_contract
 
     if out.exists() and not out.is_file():  # A pipe or a device, such as /dev/stdout.
         out.write_bytes(pdf)

@@ -28,22 +28,22 @@ async def dev(*, port: int | None = None, shell: Shell) -> None:
     port
         The console's and the API's. Without it 8000, or any other if that is taken.
     """
-    from engross.runtime.keeper import free_port
+    from engross.embedded.keeper import free_port
     from engross.web.server import listen, url_of
 
-    services, keys = shell.engross.context.services, shell.engross.keys
+    connection, keys = shell.engross.connection, shell.engross.keys
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(listen(_LOOPBACK, free_port(_USUAL_PORT) if port is None else port))
-        await services.connection.client(usual_ports=True)
+        await connection.client(usual_ports=True)
         key = None
-        if not services.settings.production:
+        if not shell.engross.settings.production:
             key = await keys.create("operator", holder="developer")
             stack.push_async_callback(keys.revoke, key.key_id)
         places: dict[str, object] = {
             "url": url_of(listener),
             "key": key and key.key,
-            "temporal_address": services.connection.address,
-            "temporal_ui": services.connection.ui_url,
+            "temporal_address": connection.address,
+            "temporal_ui": connection.ui_url,
         }
         way_in = "the key above, which lasts until Ctrl-C" if key else "a key from `engross key create`"
 
@@ -68,11 +68,8 @@ async def serve(*, port: int = _USUAL_PORT, host: str = _LOOPBACK, shell: Shell)
     """
     from engross.web.server import listen, url_of
 
-    services = shell.engross.context.services
     with listen(host, port) as listener:
-        await asyncio.to_thread(services.stores)
-        if services.settings.temporal_address is None:
-            await services.connection.client()  # The embedded stack. A cluster may be down for now.
+        await shell.engross.open()
         url = url_of(listener)
         await _serve_on(listener, shell, lambda: shell.show({"url": url}, f"Serving {url}"))
 

@@ -26,10 +26,10 @@ class Shell:
     def engross(self) -> Engross:
         if self._client is None:
             from engross.client import Engross
-            from engross.runtime import logs
+            from engross.telemetry import logs
 
             self._client = Engross(school=self.school)
-            logs.configure(self._client.context.services.settings)
+            logs.configure(self._client.settings)
         return self._client
 
     def run(self, command: Callable[..., Awaitable[int | None]]) -> int:
@@ -45,7 +45,7 @@ class Shell:
     async def leave_jobs_running(self) -> None:
         """For a command that does not wait: close the client, and say so if that stopped the stack."""
         await self.engross.close()
-        if self.engross.context.services.connection.stopped_the_stack:
+        if self.engross.connection.stopped_the_stack:
             self.note(
                 "Nothing stays running to finish the work. `engross dev` or `engross download` picks it up."
             )
@@ -74,7 +74,7 @@ def template_argument(text: str) -> str | Path:
     return path if "/" in text or text in (".", "..") or (path / "template.toml").is_file() else text
 
 
-def read_file(path: Path, limit: int) -> bytes:
+def read_file(path: Path, limit: int = 4 << 20) -> bytes:
     """`-` is standard input. Reads no further than is needed to refuse a file that is too large."""
     with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
         content = file.read(limit + 1)
@@ -88,7 +88,7 @@ def check_output(out: Path | None, *inputs: Path, is_contract: bool = False) -> 
 
     What a contract may replace is known only once it is signed.
     """
-    from engross.client.downloads import refuse_if_countersigned
+    from engross.downloads import refuse_if_countersigned
 
     if out is None:
         return

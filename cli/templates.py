@@ -111,13 +111,11 @@ async def rollback(name: str, /, *, by: str | None = None, shell: Shell) -> None
 
 async def template_to_sign(argument: str, shell: Shell) -> str | Path:
     """A folder that lies about under a published name must not be signed in the published version's place."""
-    from engross.client.sources import version_of
-
     source = template_argument(argument)
-    if isinstance(source, Path) and source.name == argument and shell.engross.context.services.has_records:
+    if isinstance(source, Path) and source.name == argument and shell.engross.has_records:
         templates = shell.engross.templates
         for each in await templates.list(argument):
-            if each.published and each.version != version_of(await templates.files(source)):
+            if each.published and each.version != await templates.version_of(source):
                 raise InvalidRequest(
                     f"'{argument}' is both a folder here and a published template, and they differ. "
                     f"Write ./{argument} for the folder, or {each.short_reference} for what is published."

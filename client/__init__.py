@@ -13,12 +13,15 @@ from engross.client.contracts import Contracts
 from engross.client.drafts import Drafts
 from engross.client.erasure import Erasure
 from engross.client.events import Events
+from engross.client.evidence import Evidence
 from engross.client.operations import Operations
-from engross.client.proof import Proof
 from engross.client.schools import Schools
 from engross.client.statistics import Statistics
 from engross.client.templates import Templates
 from engross.settings import Settings
+from engross.temporal.connection import Connection
+
+__all__ = ["Engross"]
 
 
 class Engross:
@@ -31,64 +34,87 @@ class Engross:
     def __init__(
         self, settings: Settings | None = None, *, school: str = "default", actor: str | None = None
     ):
-        self.context = Context.open(settings or Settings.load(), school, actor)
+        self._context = Context.open(settings or Settings.load(), school, actor)
 
     def acting(self, school: str, actor: str | None = None) -> Self:
         """A client for another school or actor, on the same connections. Close only the first."""
         other = object.__new__(type(self))
-        other.context = self.context.acting(school, actor)
+        other._context = self._context.acting(school, actor)
         return other
 
     @property
+    def school(self) -> str:
+        return self._context.school
+
+    @property
+    def settings(self) -> Settings:
+        return self._context.services.settings
+
+    @property
+    def connection(self) -> Connection:
+        """Where Temporal is, and whether the embedded stack works."""
+        return self._context.services.connection
+
+    @property
+    def has_records(self) -> bool:
+        return self._context.services.has_records
+
+    @property
     def contracts(self) -> Contracts:
-        return Contracts(self.context)
+        return Contracts(self._context)
 
     @property
     def templates(self) -> Templates:
-        return Templates(self.context)
+        return Templates(self._context)
 
     @property
     def schools(self) -> Schools:
-        return Schools(self.context)
+        return Schools(self._context)
 
     @property
     def operations(self) -> Operations:
-        return Operations(self.context)
+        return Operations(self._context)
 
     @property
     def events(self) -> Events:
-        return Events(self.context)
+        return Events(self._context)
 
     @property
-    def proof(self) -> Proof:
-        return Proof(self.context)
+    def evidence(self) -> Evidence:
+        return Evidence(self._context)
 
     @property
     def keys(self) -> Keys:
-        return Keys(self.context)
+        return Keys(self._context)
 
     @property
     def drafts(self) -> Drafts:
-        return Drafts(self.context)
+        return Drafts(self._context)
 
     @property
     def statistics(self) -> Statistics:
-        return Statistics(self.context)
+        return Statistics(self._context)
 
     @property
     def batches(self) -> Batches:
-        return Batches(self.context)
+        return Batches(self._context)
 
     @property
     def audit(self) -> Audit:
-        return Audit(self.context)
+        return Audit(self._context)
 
     @property
     def erasure(self) -> Erasure:
-        return Erasure(self.context)
+        return Erasure(self._context)
+
+    async def open(self) -> None:
+        """Open the stores and start the embedded stack now, for a server. A cluster may be down for now."""
+        await self._context.stored(lambda _: None)
+        if self.settings.temporal_address is None:
+            await self.connection.client()
 
     async def close(self) -> None:
-        await self.context.services.close()
+        await self._context.services.close()
 
     async def __aenter__(self) -> Self:
         return self

@@ -1,12 +1,12 @@
-"""A school's audit chain: reading a contract's story, checking the whole, and exporting checkpoints."""
+"""A school's audit chain: reading a contract's timeline, checking the whole, and exporting checkpoints."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from engross import runtime
+from engross import temporal
 from engross.client.context import Context
+from engross.schemas.audit import AuditReport, Timeline
 from engross.schemas.evidence import Checkpoint
-from engross.schemas.proof import AuditReport, Story
 
 if TYPE_CHECKING:
     from engross.storage.stores import Stores
@@ -17,12 +17,12 @@ class Audit:
         self._context = context
         self._school = context.school
 
-    async def story(self, key: str) -> Story:
-        return await self._context.stored(lambda stores: stores.stories.tell(self._school, key))
+    async def timeline(self, key: str) -> Timeline:
+        return await self._context.stored(lambda stores: stores.timelines.of(self._school, key))
 
     async def verify(self, checkpoints: Sequence[Checkpoint] = ()) -> AuditReport:
         """Check the chain, the jobs and their blobs. `checkpoints` are ones that were kept elsewhere."""
-        from engross.storage.inspection import Inspection
+        from engross.storage.audit.inspection import Inspection
 
         def inspect(stores: Stores) -> AuditReport:
             if not checkpoints:  # With one, a school that has vanished is a finding.
@@ -39,10 +39,8 @@ class Audit:
         length, _ = await self._context.stored(lambda stores: stores.chains.head(school))
         if found := await self._checkpoint(length):
             return found
-        temporal, home = await self._context.temporal(), self._context.services.settings.home
-        signed = await self._checkpoint(
-            await runtime.errands.run_errand(temporal, home, "SignCheckpoint", school, "checkpoint", school)
-        )
+        client, home = await self._context.temporal(), self._context.services.settings.home
+        signed = await self._checkpoint(await temporal.evidence.sign_checkpoint(client, home, school))
         assert signed is not None
         return signed
 

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
-from engross.activities.renderer import ChildRenderer
-from engross.runtime.connection import Connection
-from engross.schemas.requests import Caller
+from engross.processes.renderer import ChildRenderer
+from engross.schemas.contracts import Caller
 from engross.settings import Settings
+from engross.temporal.connection import Connection
 
 if TYPE_CHECKING:
     from temporalio.client import Client

@@ -1,23 +1,24 @@
 """Issuing contracts and reading them back. Wherever a key is taken, a job id works too."""
 
 import asyncio
-from collections.abc import Mapping
+import builtins
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from engross import runtime
+from engross import temporal
 from engross.client.context import Context
 from engross.client.signing_keys import names_real_key
 from engross.client.templates import Templates
 from engross.schemas import data as contract_data
+from engross.schemas.contracts import ContractRequest
 from engross.schemas.errors import EngrossError, InvalidRequest, InvalidSettings
 from engross.schemas.jobs import Job, JobFilter
-from engross.schemas.requests import ContractRequest
-from engross.schemas.steps import workflow_id
+from engross.schemas.runs import workflow_id
 
 if TYPE_CHECKING:
-    from engross.storage.admission import CheckedRequest
+    from engross.storage.contracts.admission import CheckedRequest
     from engross.storage.stores import Stores
 
 Data = Mapping[str, object] | bytes
@@ -86,6 +87,10 @@ class Contracts:
     async def status(self, key: str) -> Job:
         return await self._context.stored(lambda stores: stores.jobs.get(self._school, key))
 
+    async def find(self, keys: Sequence[str]) -> builtins.list[Job]:
+        """The jobs that hold any of these keys."""
+        return await self._context.stored(lambda stores: stores.jobs.holders(self._school, keys))
+
     async def wait(self, key: str, seconds: float | None = None) -> Job:
         """The job once it is finished, in whatever way, or as it stands after `seconds`."""
         job = await self.status(key)
@@ -142,7 +147,7 @@ class Contracts:
     def _check(
         self, stores: Stores, request: ContractRequest, occurrence: int | None = None
     ) -> CheckedRequest:
-        from engross.storage.admission import Origin
+        from engross.storage.contracts.admission import Origin
 
         has_real_key = names_real_key(self._settings, stores, self._school)
         origin = Origin(self._context.caller.actor, has_real_key, occurrence=occurrence)
@@ -158,15 +163,15 @@ class Contracts:
                 "key will not sign it. Set ENGROSS_SIGNING_KEY, and try again."
             )
 
-    async def _carrier(self, job: Job, bulk: bool = False) -> runtime.runs.Carrier:
+    async def _carrier(self, job: Job, bulk: bool = False) -> temporal.contracts.Carrier:
         owner = None
         if job.attempts:
             owner = await self._context.stored(lambda stores: stores.jobs.owner(job.school, job.job_id))
-        return await runtime.runs.ensure_run(await self._context.temporal(), job, owner, bulk=bulk)
+        return await temporal.contracts.ensure_run(await self._context.temporal(), job, owner, bulk=bulk)
 
     async def _watch(self, job: Job, name: str) -> tuple[Job, EngrossError | None]:
         """The job after a while with the workflow, which may be another job's, and the workflow's error."""
-        outcome = await runtime.runs.watch(await self._context.temporal(), name, _RECHECK_SECONDS)
+        outcome = await temporal.contracts.watch(await self._context.temporal(), name, _RECHECK_SECONDS)
         if isinstance(outcome, Job) and outcome.job_id == job.job_id:
             return outcome, None
         return await self.status(job.job_id), outcome if isinstance(outcome, EngrossError) else None

@@ -41,7 +41,7 @@ class Drafts:
         """Make the draft a version, and discard it. A draft with a mistake stays as it is."""
         templates = Templates(self._context)
         draft, files = await self.read(draft_id)
-        report = await templates.check(files, stretch=False)
+        report = await templates.check(files, extremes=False)
         if mistakes := [(each.place, each.message) for each in report.findings if each.severity == "error"]:
             raise InvalidTemplate("Your draft is kept. Correct it to save it as a version.", mistakes)
         version = await templates.commit(files, note)

@@ -1,6 +1,6 @@
 """A school's completion events."""
 
-from engross import runtime
+from engross import temporal
 from engross.client.context import Context
 from engross.client.contracts import check_page_size
 from engross.schemas.events import Delivery, Event, EventReference
@@ -25,7 +25,7 @@ class Events:
         reference = EventReference(school=self._school, event_id=event_id)
         client = await self._context.temporal()
         event = await self._context.stored(lambda stores: stores.events.mark(reference, "pending"))
-        await runtime.outbox.start_delivery(client, reference, at_once=True)
+        await temporal.events.start_delivery(client, reference, at_once=True)
         return event
 
     async def secret(self) -> str:

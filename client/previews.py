@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from engross import runtime
+from engross import temporal
 from engross.client.context import Context
 from engross.schemas.errors import NotFound
 from engross.schemas.templates import Preview, Version, VersionId
@@ -42,9 +42,9 @@ class Previews:
             previews = await self.all()
             versions = [version for version in every if previews[version.version].state != "ready"]
         for ids in map(self._ids, versions):
-            temporal = await self._context.temporal()
+            client = await self._context.temporal()
             await asyncio.to_thread(self._context.services.stores().previews.forget, ids)
-            await runtime.template_runs.start_preview(temporal, ids)
+            await temporal.templates.start_preview(client, ids)
         return versions
 
     async def wait(self, reference: str, seconds: float | None = None) -> Preview:
@@ -54,7 +54,7 @@ class Previews:
             async with asyncio.timeout(seconds):
                 while (await self._context.stored(lambda s: s.previews.status(ids))).state == "pending":
                     if polls % _POLLS_PER_START == 0:  # It may never have started, or have been terminated.
-                        await runtime.template_runs.start_preview(await self._context.temporal(), ids)
+                        await temporal.templates.start_preview(await self._context.temporal(), ids)
                     polls += 1
                     await asyncio.sleep(_POLL_SECONDS)
         return await self._context.stored(lambda stores: stores.previews.status(ids))

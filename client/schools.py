@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from engross import outbound
 from engross.client.context import Context
-from engross.runtime import outbound
 from engross.schemas.errors import NotAllowed
 from engross.schemas.schools import School, SchoolSettings
 

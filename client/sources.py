@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from engross.activities.protocols import Source
+from engross import outbound
 from engross.client.context import Context
 from engross.documents import content
-from engross.runtime import outbound
-from engross.runtime.calls import authoring
+from engross.processes import authoring
+from engross.processes.renderer import Source
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import InvalidTemplate, NotAllowed
 from engross.schemas.templates import Files, RemoteAsset
@@ -30,7 +30,7 @@ async def source_of(context: Context, template: str | Unstored) -> Source:
             versions = context.services.stores().versions
             return Source(found.version, partial(versions.files, context.school, found.version))
     elif template not in content.builtin_names():
-        from engross.storage import references
+        from engross.storage.templates import references
 
         raise references.unknown(context.school, template)
     files, version = await asyncio.to_thread(content.builtin, template)
@@ -53,7 +53,7 @@ async def read(context: Context, template: Unstored) -> dict[str, bytes]:
         files = await asyncio.to_thread(content.read_folder, template)
     if b"remote" not in files[content.MANIFEST]:
         return files
-    assets, _ = await context.services.renderer.children.run(authoring.remote_assets, files[content.MANIFEST])
+    assets, _ = await context.services.renderer.pool.run(authoring.remote_assets, files[content.MANIFEST])
     for path, asset in assets.items():
         if path not in files:
             fetched = await _held(context, asset) or await _fetch(path, asset, isinstance(template, Path))

@@ -10,14 +10,14 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from engross import runtime
+from engross import temporal
 from engross.client import sources
 from engross.client.context import Context
 from engross.client.previews import Previews
 from engross.client.sources import Unstored
 from engross.documents import content
 from engross.documents.authoring.findings import findings_of
-from engross.runtime.calls import authoring, rendering
+from engross.processes import authoring, rendering
 from engross.schemas import data as contract_data
 from engross.schemas.base import now
 from engross.schemas.errors import InvalidTemplate, LimitExceeded
@@ -43,7 +43,7 @@ class Templates:
         staged = await self._stage(source, note, "logic")
         if isinstance(staged, Version):
             return staged
-        version = await runtime.template_runs.commit(await self._context.temporal(), staged)
+        version = await temporal.templates.commit(await self._context.temporal(), staged)
         if bulk and await self._context.stored(lambda stores: bool(stores.jobs.unfinished(now(), 1))):
             await asyncio.sleep(min(time.monotonic() - started, _LONGEST_REST_SECONDS))
         return version
@@ -99,6 +99,9 @@ class Templates:
         """The whole content, pinned fonts included. Committing it gives the same version."""
         return await sources.files_of(self._context, template)
 
+    async def version_of(self, template: str | Unstored) -> str:
+        return (await sources.source_of(self._context, template)).version
+
     async def samples(self, template: str | Unstored) -> dict[str, bytes]:
         files = await self.files(template)
         return {name: files[path] for path in sorted(files) if (name := content.sample_name(path))}
@@ -112,10 +115,10 @@ class Templates:
             raise LimitExceeded(f"The Word file is over {MAX_WORD_BYTES >> 20} MiB. Compress its pictures.")
         return await self._in_child(authoring.from_word, docx, name)
 
-    async def check(self, template: str | Unstored, *, stretch: bool = True) -> Report:
-        """Mistakes by file and line. `stretch` also draws the extremes that the schema allows."""
+    async def check(self, template: str | Unstored, *, extremes: bool = True) -> Report:
+        """Mistakes by file and line. `extremes` also draws the extremes that the schema allows."""
         try:
-            return await self._in_child(authoring.check, await self._for_child(template), stretch)
+            return await self._in_child(authoring.check, await self._for_child(template), extremes)
         except (InvalidTemplate, LimitExceeded) as error:
             return Report(findings=findings_of(error))
 
@@ -127,7 +130,7 @@ class Templates:
 
     async def preview(self, template: str | Unstored, data: Mapping[str, object] | bytes) -> bytes:
         """An unsigned, watermarked PDF that has passed the same checks as a contract. Stores nothing."""
-        async with self._renderer.children.warming(rendering.warm_up):
+        async with self._renderer.pool.warming(rendering.warm_up):
             raw = await asyncio.to_thread(lambda: contract_data.serialize(contract_data.read(data)))
             source = await sources.source_of(self._context, template)
         if not isinstance(template, str):
@@ -166,4 +169,4 @@ class Templates:
         return content.without_builtin_fonts(await self.files(template))
 
     async def _in_child[T](self, function: Callable[..., T], *arguments: Any) -> T:
-        return (await self._renderer.children.run(function, *arguments)).value
+        return (await self._renderer.pool.run(function, *arguments)).value

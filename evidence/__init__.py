@@ -1,0 +1,1 @@
+"""Verifying PDFs, audit chains and bundles, on plain values and without I/O."""

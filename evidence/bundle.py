@@ -23,14 +23,14 @@ from engross.documents.content import digests_of, version_of
 from engross.documents.signing.certificates import der, identity_of, in_utc
 from engross.evidence.archive import unpack
 from engross.evidence.checkpoints import check_checkpoint
+from engross.evidence.checks import Check, run_steps
 from engross.evidence.excerpt import Excerpt
 from engross.evidence.pdf import PdfChecks, verify_pdf
 from engross.evidence.statements import author_of, check_author, check_statement
-from engross.evidence.steps import Check, run_steps
 from engross.evidence.trust import Trust
 from engross.schemas.digests import digest_of, short
 from engross.schemas.errors import VerificationFailed
-from engross.schemas.evidence import Checkpoint, ContractStanding, Manifest, Verification, Withdrawal
+from engross.schemas.evidence import BundledContract, Checkpoint, Manifest, Verification, Withdrawal
 
 MANIFEST = "manifest.json"
 CONTRACT = "contract.pdf"
@@ -122,7 +122,7 @@ class _BundleChecks:
                 raise VerificationFailed(f"Audit entry {entry.sequence} is about another contract.")
         self._signing = _the_signing(bodies)
         last = {body["event"]: body for body in bodies}
-        self._result.contract = standing = ContractStanding(
+        self._result.contract = standing = BundledContract(
             **subject,
             as_of=manifest.at,
             voided="contract.voided" in last,
@@ -136,12 +136,12 @@ class _BundleChecks:
                 reason=voiding.get("reason"),
                 superseded_by=standing.superseded_by,
             )
-        story = f"The contract {manifest.key} of {manifest.school} was admitted, rendered and signed once."
+        timeline = f"The contract {manifest.key} of {manifest.school} was admitted, rendered and signed once."
         if standing.superseded_by:
-            story += f" It was later superseded by {standing.superseded_by}."
+            timeline += f" It was later superseded by {standing.superseded_by}."
         if standing.voided:
-            story += " It was later voided."
-        return story
+            timeline += " It was later voided."
+        return timeline
 
     def data(self) -> str:
         if DATA not in self._files:

@@ -22,9 +22,9 @@ from engross.documents.signing.certificates import identity_of, in_utc, names_of
 from engross.documents.signing.containers import Timestamp
 from engross.documents.signing.hanko import SCHOOL_FIELD
 from engross.evidence.additions import check_additions
+from engross.evidence.checks import Check, run_steps
 from engross.evidence.revisions import ends_of_revisions, has_validation_data
 from engross.evidence.signatures import check_signature, is_document_timestamp
-from engross.evidence.steps import Check, run_steps
 from engross.evidence.trust import Supplied, Trust
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import LimitExceeded, VerificationFailed

@@ -4,8 +4,8 @@ from datetime import datetime
 from typing import Literal
 
 from engross.schemas.base import Request, Result
+from engross.schemas.contracts import Key
 from engross.schemas.errors import Forbidden
-from engross.schemas.requests import Key
 
 Role = Literal["issuer", "author", "approver", "operator"]
 Permission = Literal["view", "issue", "write", "release", "operate"]

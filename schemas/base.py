@@ -43,7 +43,7 @@ def _printable(text: str) -> str:
     return text
 
 
-Line = Annotated[str, AfterValidator(_printable)]
+OneLine = Annotated[str, AfterValidator(_printable)]
 
 
 def now() -> datetime:

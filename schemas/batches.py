@@ -4,29 +4,29 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from engross.schemas.base import Line, Request, Result
+from engross.schemas.base import OneLine, Request, Result
 from engross.schemas.errors import BadInput, Failure, KeyConflict
 
 State = Literal["pending", "signed", "refused", "conflict", "failed", "cancelled", "void", "erased"]
 
 
 class BatchOptions(Request):
-    key_column: Annotated[Line, Field(min_length=1)]
+    key_column: Annotated[OneLine, Field(min_length=1)]
     """Rows that have the same value here make one contract."""
-    term: Annotated[Line, Field(max_length=60)] = ""
+    term: Annotated[OneLine, Field(max_length=60)] = ""
     """Under another term, the same keys stand for new contracts, unless their data is the same too."""
     again: bool = False
     """Sign a row whose key is new even if a contract with the same data exists."""
     common: dict[str, Any] = Field(default_factory=dict)
     """Values for every contract, by field. A row's own cell comes first."""
-    columns: dict[Line, Line] = Field(default_factory=dict)
+    columns: dict[OneLine, OneLine] = Field(default_factory=dict)
     """The field for each header that does not name one by itself."""
-    ignore: list[Line] = Field(default_factory=list)
+    ignore: list[OneLine] = Field(default_factory=list)
     """Headers of columns to leave out."""
     dates: Literal["dmy", "mdy"] | None = None
     decimal: Literal["point", "comma"] | None = None
-    sheet: Line | None = None
-    encoding: Line = "utf-8-sig"
+    sheet: OneLine | None = None
+    encoding: OneLine = "utf-8-sig"
 
 
 class RowFinding(Result):

@@ -1,11 +1,13 @@
-"""Signed statements, and what verifying a PDF or an evidence bundle finds."""
+"""Signed statements, and what verifying a file or rendering a contract again finds."""
 
 from datetime import UTC
 from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, computed_field
 
+from engross.schemas.base import Result
 from engross.schemas.digests import Digest
+from engross.schemas.jobs import Job
 
 Level = Literal["B-B", "B-T", "B-LT", "B-LTA"]
 """The PAdES baseline levels. Each adds to the last: a timestamp, revocation data, a timestamp over both."""
@@ -77,7 +79,7 @@ class Signatory(BaseModel):
     """Of a visible signature that came after the school's. What it shows there is its signer's word alone."""
 
 
-class ContractStanding(BaseModel):
+class BundledContract(BaseModel):
     """Which contract a bundle is about, and what had become of it when the bundle was made."""
 
     school: str
@@ -128,7 +130,7 @@ class Verification(BaseModel):
     """Of the PDF as it was before the school signed: the job's `output_digest`."""
     revision_digests: list[Digest] = []
     """Of the file as signed, and after each addition. One of them is the job's `signed_digest`."""
-    contract: ContractStanding | None = None
+    contract: BundledContract | None = None
     """Only a bundle tells this."""
     withdrawal: Withdrawal | None = None
     """Set if the file is intact, and a bundle's history or the records show it void or superseded."""
@@ -167,3 +169,62 @@ class Verification(BaseModel):
 def printable(text: str) -> str:
     """Names come from the file, and must not be able to forge a line of the report."""
     return "".join(each if each.isprintable() or each in "\u200c\u200d" else "\ufffd" for each in text)
+
+
+class Verdict(Verification):
+    """The offline verdict on a file, and what this installation's records add to it."""
+
+    job: Job | None = None
+    """The job that released an intact file, as it stands now."""
+    records: Literal["consulted", "absent", "unreachable"] = "absent"
+
+
+class Reproduction(Result):
+    job_id: str
+    outcome: Literal["identical", "equivalent", "different"]
+    """`equivalent`: another renderer build drew other bytes, with the same text on the same pages."""
+    output_digest: str
+    reproduced_digest: str | None = None
+    page_count: int | None
+    reproduced_page_count: int | None = None
+    same_text: bool | None = None
+    """None when the first PDF is no longer kept, or there is no second."""
+    refusal: str | None = None
+    """Why this build makes no PDF of the version and data that another one did."""
+    renderer_build: str
+    reproduced_build: str
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def ok(self) -> bool:
+        return self.outcome != "different"
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def release(self) -> str:
+        """The release that gives the recorded bytes, such as `engross-0.1.0`."""
+        return self.renderer_build.partition("+")[0]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def conclusion(self) -> str:
+        if self.outcome == "identical":
+            return "Rendering it again gives the very bytes that were signed."
+        if self.reproduced_build == self.renderer_build:
+            return "The same renderer build gives OTHER BYTES than were signed. Run `engross audit verify`."
+        if self.refusal:
+            finding = f"it REFUSES the recorded template version or data. {self.refusal}"
+        elif self.same_text is None:
+            finding = (
+                "the bytes differ. The first PDF was deleted when its retention period ended, so the text "
+                "cannot be compared."
+            )
+        elif self.same_text:
+            finding = "the bytes differ. The text and the page count are the same."
+        else:
+            finding = "the bytes differ. The text of the pages DIFFERS from what was signed."
+        return (
+            f"This is another renderer build, and {finding}\n"
+            f"To get the bytes that were signed, install the release {self.release} with the libraries that "
+            "it pins, on the Python version that issued the contract: its Unicode data is part of the build."
+        )

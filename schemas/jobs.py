@@ -5,11 +5,11 @@ from typing import Literal
 
 from pydantic import AwareDatetime
 
-from engross.schemas.base import Line, Request, Result
+from engross.schemas.base import OneLine, Request, Result
 from engross.schemas.errors import EngrossError
 
 Status = Literal["queued", "running", "signed", "failed", "cancelled", "erased"]
-Step = Literal["admit", "render", "measure", "sign", "audit"]
+StepName = Literal["admit", "render", "measure", "sign", "audit"]
 
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
 REPLACEABLE: tuple[Status, ...] = ("failed", "cancelled")
@@ -21,7 +21,7 @@ def is_development(identity: str | None) -> bool:
 
 
 class Attempt(Result):
-    step: Step
+    step: StepName
     number: int
     started_at: datetime
     finished_at: datetime | None
@@ -79,12 +79,12 @@ class Job(Result):
 
 class JobFilter(Request):
     status: Status | None = None
-    error: Line | None = None
-    template: Line | None = None
+    error: OneLine | None = None
+    template: OneLine | None = None
     """A name, or `name@version`."""
     since: AwareDatetime | None = None
     """Admitted since then. Where the filter asks for failed or cancelled jobs: ended since then."""
-    search: Line | None = None
+    search: OneLine | None = None
     """Part of a key, in any letter case, or a job id."""
     all_schools: bool = False
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, HttpUrl, PositiveInt
 
-from engross.schemas.base import Line, Request, Result
+from engross.schemas.base import OneLine, Request, Result
 
 
 def _web_address(text: str) -> str:
@@ -25,10 +25,10 @@ class SchoolSettings(Request):
     require_approval: bool = False
     """A version signs nothing until someone other than its author has approved it."""
 
-    signing_key: Annotated[Line, AfterValidator(_without_pin)] | None = None
+    signing_key: Annotated[OneLine, AfterValidator(_without_pin)] | None = None
     """A file on the workers, or a PKCS#11 URI. Without it the platform's key signs."""
-    signing_certificate: Line | None = None
-    signing_password_env: Line | None = None
+    signing_certificate: OneLine | None = None
+    signing_password_env: OneLine | None = None
     """The name of the workers' environment variable that holds the password or PIN."""
 
     keep_input_days: PositiveInt | None = None
@@ -38,7 +38,7 @@ class SchoolSettings(Request):
     legal_hold: bool = False
     """Stops retention and erasure."""
 
-    webhook_url: Annotated[Line, AfterValidator(_web_address)] | None = None
+    webhook_url: Annotated[OneLine, AfterValidator(_web_address)] | None = None
 
 
 class School(Result):

@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, ConfigDict, Field, computed_field
 
 from engross.schemas.base import Request, Result
+from engross.schemas.contracts import Caller, Key, Slug
 from engross.schemas.digests import Digest, short
-from engross.schemas.requests import Caller, Key, Slug
 
 MAX_NOTE = 2000
 MAX_WORD_BYTES = 32 * 1024 * 1024

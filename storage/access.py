@@ -11,12 +11,12 @@ from sqlmodel import col, or_, select
 
 from engross.schemas.access import AccessKey, KeyRequest, NewKey
 from engross.schemas.base import now
+from engross.schemas.contracts import Caller
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import NotFound
-from engross.schemas.requests import Caller
 from engross.storage import audit
 from engross.storage.database import Database
-from engross.storage.statements import add, change, fetch_first
+from engross.storage.queries import add, change, fetch_first
 from engross.storage.tables import AccessKeyRow, SignInRow
 
 _IN_FORCE = col(AccessKeyRow.revoked_at).is_(None)

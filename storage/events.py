@@ -11,8 +11,8 @@ from engross.schemas.base import new_id, now
 from engross.schemas.errors import NotFound
 from engross.schemas.events import Delivery, Event, EventReference
 from engross.storage.database import Database
+from engross.storage.queries import add, change, fetch_first, fields_of
 from engross.storage.schools import Schools, settings_of
-from engross.storage.statements import add, change, fetch_first, fields_of
 from engross.storage.tables import EventRow, JobRow
 
 _TOLD = ("job_id", "school", "key", "template", "template_version", "signed_digest", "error_code")

@@ -14,7 +14,7 @@ from engross.schemas.templates import Preview, VersionId
 from engross.storage import blobs
 from engross.storage.blobs import Blobs
 from engross.storage.database import Database
-from engross.storage.statements import add_if_absent
+from engross.storage.queries import add_if_absent
 from engross.storage.tables import BlobUseRow, PreviewRow, VersionRow
 
 _ITS_PREVIEW = and_(PreviewRow.school == VersionRow.school, PreviewRow.version == VersionRow.version)

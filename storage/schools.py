@@ -8,12 +8,12 @@ from urllib.parse import urlsplit
 from sqlalchemy import Connection, bindparam
 from sqlmodel import select
 
+from engross.schemas.contracts import Caller
 from engross.schemas.errors import NotFound
-from engross.schemas.requests import Caller
 from engross.schemas.schools import School, SchoolSettings
 from engross.storage import audit
 from engross.storage.database import Database
-from engross.storage.statements import add_if_absent, change, fetch_first
+from engross.storage.queries import add_if_absent, change, fetch_first
 from engross.storage.tables import SchoolRow
 
 _BY_SLUG = select(SchoolRow).filter_by(slug=bindparam("slug"))

@@ -10,9 +10,9 @@ from sqlalchemy import Connection
 from sqlmodel import col, select
 
 from engross.schemas.statistics import Figures, Spread, VersionFigures
-from engross.storage.attempts import OK
+from engross.storage.contracts.attempts import OK
 from engross.storage.database import Database
-from engross.storage.statements import fetch
+from engross.storage.queries import fetch
 from engross.storage.tables import AttemptRow, JobRow
 
 MAX_JOBS = 10_000

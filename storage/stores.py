@@ -1,27 +1,33 @@
 """Everything that is stored, opened from the settings."""
 
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import partial
+
 from sqlalchemy import URL
 
 from engross.settings import Settings
 from engross.storage.access import Access
-from engross.storage.admission import Admission
-from engross.storage.amendments import Amendments
+from engross.storage.audit.chains import Chains
+from engross.storage.audit.timelines import Timelines
 from engross.storage.blobs import Blobs
-from engross.storage.buckets import FolderBucket, open_bucket
-from engross.storage.chains import Chains
+from engross.storage.blobs.buckets import FolderBucket, open_bucket
+from engross.storage.blobs.retention import Retention
+from engross.storage.contracts.admission import Admission
+from engross.storage.contracts.amendments import Amendments
+from engross.storage.contracts.jobs import Jobs
+from engross.storage.contracts.progress import Progress
 from engross.storage.database import Database
-from engross.storage.drafts import Drafts
-from engross.storage.erasures import Erasures
+from engross.storage.erasure import Erasures
 from engross.storage.events import Events
-from engross.storage.exhibits import Exhibits
-from engross.storage.jobs import Jobs
+from engross.storage.evidence import EvidenceStore
 from engross.storage.previews import Previews
-from engross.storage.progress import Progress
-from engross.storage.retention import Retention
 from engross.storage.schools import Schools
 from engross.storage.statistics import Statistics
-from engross.storage.stories import Stories
-from engross.storage.versions import Versions
+from engross.storage.templates.drafts import Drafts
+from engross.storage.templates.versions import Versions
 
 
 class Stores:
@@ -49,13 +55,21 @@ class Stores:
         self.amendments = Amendments(self.database, self.jobs)
         self.previews = Previews(self.database, self.blobs)
         self.chains = Chains(self.database)
-        self.stories = Stories(self.database, self.jobs, self.chains)
-        self.exhibits = Exhibits(self.database, self.blobs, self.jobs)
+        self.timelines = Timelines(self.database, self.jobs, self.chains)
+        self.evidence = EvidenceStore(self.database, self.blobs, self.jobs)
         self.erasures = Erasures(self.database)
         self.retention = Retention(self.database, self.blobs)
         self.access = Access(self.database)
         self.drafts = Drafts(self.database)
         self.statistics = Statistics(self.database)
+        # Steps spend their threads waiting on the stores, so there must be one for each step under way.
+        self._threads = ThreadPoolExecutor(8 * settings.render_processes + 16)
+
+    async def run[**P, R](self, work: Callable[P, R], *arguments: P.args, **options: P.kwargs) -> R:
+        """Like `asyncio.to_thread`, whose threads are the host program's, and too few for a worker."""
+        in_context = partial(copy_context().run, partial(work, *arguments, **options))
+        return await asyncio.get_running_loop().run_in_executor(self._threads, in_context)
 
     def close(self) -> None:
+        self._threads.shutdown(wait=False)
         self.database.close()

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from engross.activities.renderer import ChildRenderer
+from engross.processes.renderer import ChildRenderer
 from engross.settings import Settings
 from support import keys
 from support.servers import MinIO, Postgres, Temporal

@@ -12,10 +12,10 @@ from types import SimpleNamespace
 import pytest
 
 from engross import home as homes
-from engross.runtime.reporting import report
 from engross.schemas.errors import InvalidSettings, Unavailable
 from engross.settings import Settings
 from engross.storage.stores import Stores
+from engross.telemetry.reporting import report
 from support import releases
 from support.homes import ISSUE, Home
 from support.site import ENGROSS

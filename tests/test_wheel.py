@@ -4,7 +4,6 @@ import json
 import shutil
 import subprocess
 import sys
-import sysconfig
 import zipfile
 from pathlib import Path
 
@@ -61,7 +60,9 @@ def test_the_installed_wheel_issues_a_contract_outside_the_checkout(wheel, tmp_p
     run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", wheel, cwd=tmp_path)
     # It borrows this environment's libraries. A folder named here does not bring the editable install along.
     [packages] = tmp_path.glob("env/lib/*/site-packages")
-    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    (packages / "libraries.pth").write_text(
+        "\n".join(path for path in sys.path if path.endswith("site-packages"))
+    )
     assert run(python, "-c", "import engross; print(engross.__file__)", cwd=tmp_path).startswith(
         str(packages)
     )

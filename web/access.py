@@ -24,7 +24,7 @@ class Visitor:
 
     @property
     def school(self) -> str:
-        return self.engross.context.school
+        return self.engross.school
 
     async def template_names(self) -> list[str]:
         """Those that the school has published, and the built-in ones."""
@@ -33,7 +33,7 @@ class Visitor:
         return sorted(published) + [name for name in templates.builtin_names() if name not in published]
 
 
-class Door:
+class AppState:
     """What the requests of one server process share."""
 
     def __init__(self, engross: Engross, rates: Rates) -> None:
@@ -45,7 +45,7 @@ class Door:
         self.large = Gate(large, rates.large_per_school, rates.large_in_all)
         medium = f"MiB of bodies over {size(SMALL_BYTES)}"
         self.medium = Gate(medium, rates.medium_mib_per_school, rates.medium_mib_in_all)
-        self.connection = engross.context.services.connection
+        self.connection = engross.connection
         self._engross = engross
         self._limiter = Limiter(rates.per_second, rates.burst, MemoryStorage())
 
@@ -58,14 +58,14 @@ class Door:
         return visitor
 
 
-def door_of(request: Request) -> Door:
-    door: Door = request.app.state.door
-    return door
+def state_of(request: Request) -> AppState:
+    state: AppState = request.app.state.shared
+    return state
 
 
 async def heavy(request: Request) -> AsyncIterator[None]:
     """Hold a place for work on a document. Name it after the visitor, and before the body is read."""
-    with door_of(request).heavy.passing(request.state.visitor.school):
+    with state_of(request).heavy.passing(request.state.visitor.school):
         yield
 
 
@@ -83,11 +83,11 @@ async def _bearer_visitor(
 ) -> Visitor:
     if credentials is None:
         raise Unauthenticated("Send `Authorization: Bearer KEY`. `engross key create` makes a key.")
-    door = door_of(request)
-    key = await door.keys.authenticate(credentials.credentials)
+    state = state_of(request)
+    key = await state.keys.authenticate(credentials.credentials)
     if not (school := school or key.school):
         raise InvalidRequest("Name the school.", [("Engross-School", "a platform key needs this header")])
-    return door.let_in(request, key, school)
+    return state.let_in(request, key, school)
 
 
 def _require_known_parameters(request: Request) -> None:

@@ -13,9 +13,9 @@ from starlette.exceptions import HTTPException
 
 from engross.client import Engross
 from engross.web import api, console
-from engross.web.access import Door, door_of
+from engross.web.access import AppState, state_of
 from engross.web.api.description import describe
-from engross.web.console.runs import OpenBatches
+from engross.web.console.open_batches import OpenBatches
 from engross.web.console.views import FOLDER
 from engross.web.envelope import Envelope
 from engross.web.limits import Rates
@@ -24,11 +24,11 @@ from engross.web.problems import Problem
 
 def create_app(engross: Engross, rates: Rates | None = None) -> FastAPI:
     """`engross` lends its connections. Each request acts for its own key's school and holder."""
-    door, runs = Door(engross, rates or Rates()), OpenBatches()
+    state, runs = AppState(engross, rates or Rates()), OpenBatches()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        dispatching = asyncio.create_task(door.dispatcher.run())
+        dispatching = asyncio.create_task(state.dispatcher.run())
         yield
         dispatching.cancel()
         await runs.close()
@@ -41,8 +41,8 @@ def create_app(engross: Engross, rates: Rates | None = None) -> FastAPI:
         telemetry={"tracing": False, "logs": False},  # They would export addresses and exceptions' text.
         exception_handlers={HTTPException: _answer, RequestValidationError: _answer},
     )
-    app.state.door, app.state.runs = door, runs
-    app.openapi = cache(partial(describe, door.rates))  # type: ignore[method-assign]
+    app.state.shared, app.state.runs = state, runs
+    app.openapi = cache(partial(describe, state.rates))  # type: ignore[method-assign]
     app.add_middleware(Envelope, answer=_answer)
     app.include_router(api.router)
     app.include_router(console.router)
@@ -52,7 +52,7 @@ def create_app(engross: Engross, rates: Rates | None = None) -> FastAPI:
 
 
 async def _health(request: Request) -> Response:
-    healthy = door_of(request).connection.is_healthy
+    healthy = state_of(request).connection.is_healthy
     return JSONResponse({"healthy": healthy}, 200 if healthy else 503)
 
 

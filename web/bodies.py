@@ -16,7 +16,7 @@ from starlette.types import Message
 from engross.schemas import base, data
 from engross.schemas.errors import InvalidRequest, LimitExceeded
 from engross.web import limits
-from engross.web.access import door_of
+from engross.web.access import state_of
 
 
 @dataclass(frozen=True)
@@ -77,13 +77,13 @@ class _Room:
     def grow_to(self, size: int) -> None:
         if size <= self._bytes or self._bytes > limits.LARGE_BYTES:
             return
-        door, school = door_of(self._request), self._request.state.visitor.school
+        state, school = state_of(self._request), self._request.state.visitor.school
         self._bytes = size
         self._place.close()
         self._place.enter_context(
-            door.large.passing(school)
+            state.large.passing(school)
             if size > limits.LARGE_BYTES
-            else door.medium.passing(school, Fraction(size, limits.MIB))
+            else state.medium.passing(school, Fraction(size, limits.MIB))
         )
 
 

@@ -21,6 +21,5 @@ async def stored_spelling(visitor: Visitor, sent: str) -> str:
     if not sent.isprintable() or re.fullmatch(r"job_[0-9a-f]{25}", sent):
         return plain
     spellings = [sent, plain, '"{}"'.format(re.sub(r'["\\]', r"\\\g<0>", plain))]
-    jobs = await visitor.engross.context.stored(lambda stores: stores.jobs.holders(visitor.school, spellings))
-    taken = {job.key for job in jobs}
+    taken = {job.key for job in await visitor.engross.contracts.find(spellings)}
     return next((key for key in spellings if key in taken), plain)

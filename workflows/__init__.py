@@ -1,1 +1,1 @@
-"""The business process. Deterministic, and knows the activities by name only."""
+"""The business processes. Each is deterministic, and declares the steps that `activities` carries out."""

@@ -1,17 +1,26 @@
-"""Calling activities: each one's time limit per attempt and its retry policy."""
+"""Declaring a step: an activity's name on the wire, its types, its time limit and its retry policy.
+
+A workflow calls the declaration, and a worker registers `step.served_by(function)`. mypy holds both to the
+declared types. So neither workflows nor the clients that start them import any activity's code.
+"""
 
 import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from functools import wraps
+from typing import Any, Protocol, get_type_hints
 
-from temporalio import workflow
+from temporalio import activity, workflow
 from temporalio.api.common.v1 import Payload
 from temporalio.common import RawValue, RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError, CancelledError
 
 from engross.schemas.errors import Cancelled, TimedOut
 from engross.schemas.jobs import JobError
+
+type Activity = Callable[..., Awaitable[object]]
 
 FOR_EVER = 0
 NOTHING = RawValue(Payload(metadata={"encoding": b"binary/null"}))
@@ -21,22 +30,20 @@ _HEARTBEAT = timedelta(seconds=8)
 
 
 @dataclass
-class Step:
-    """Pauses between attempts double from `first_pause` to `longest_pause`. All times are seconds."""
-
+class Step[**P, R]:
     name: str
-    summary: str
+    summary: str | None
+    result_type: Any
     timeout: float
     attempts: int
-    first_pause: float = 1
-    longest_pause: float = 15
-    """With the heartbeat, this keeps the wait for a killed worker's step under 30 s."""
+    first_pause: float
+    longest_pause: float
 
-    async def __call__[T](self, result_type: type[T], *arguments: Any) -> T:
-        result: T = await workflow.execute_activity(
+    async def __call__(self, *arguments: P.args, **_: P.kwargs) -> R:
+        result: R = await workflow.execute_activity(
             self.name,
             args=arguments,
-            result_type=result_type,
+            result_type=self.result_type,
             summary=self.summary,
             start_to_close_timeout=timedelta(seconds=self.timeout),
             heartbeat_timeout=_HEARTBEAT,
@@ -47,6 +54,43 @@ class Step:
             ),
         )
         return result
+
+    def served_by(self, function: Callable[P, Awaitable[R]]) -> Activity:
+        @activity.defn(name=self.name)
+        @wraps(function)
+        async def serve(*arguments: P.args, **options: P.kwargs) -> R:
+            return await function(*arguments, **options)
+
+        return serve
+
+
+class _Declaring(Protocol):
+    def __call__[**P, R](self, signature: Callable[P, Awaitable[R]], /) -> Step[P, R]: ...
+
+
+def step(
+    name: str, timeout: float, attempts: int, first_pause: float = 1, longest_pause: float = 15
+) -> _Declaring:
+    """Declare a step by its signature. The docstring is its summary in the Temporal UI.
+
+    Times are seconds, and pauses between attempts double. With the heartbeat, the usual longest pause keeps
+    the wait for a killed worker's step under 30 s.
+    """
+
+    def declare[**P, R](signature: Callable[P, Awaitable[R]]) -> Step[P, R]:
+        result_type = get_type_hints(signature)["return"]
+        return Step(name, signature.__doc__, result_type, timeout, attempts, first_pause, longest_pause)
+
+    return declare
+
+
+@contextmanager
+def failing_with_its_code() -> Iterator[None]:
+    """A step that fails in the block fails the workflow, with the same error code."""
+    try:
+        yield
+    except ActivityError as failure:
+        raise failure_of(reason_for(failure)) from None
 
 
 def reason_for(failure: ActivityError | asyncio.CancelledError) -> JobError:

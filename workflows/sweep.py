@@ -5,27 +5,38 @@ from temporalio.exceptions import ActivityError
 
 from engross.workflows.steps import Step, reason_for
 
-# One attempt each, since the next sweep is the retry.
-CHORES = [
-    Step("resume_jobs", "Start a run for each job that has lost its own", timeout=600, attempts=1),
-    Step("resume_events", "Send again each event whose delivery was lost", timeout=600, attempts=1),
-    Step("start_previews", "Start each preview that never ran", timeout=600, attempts=1),
-    Step("finish_erasures", "Finish erasures that were cut short", timeout=600, attempts=1),
-    Step("apply_retention", "Delete what is past its retention period", timeout=600, attempts=1),
-    Step("sign_due_checkpoints", "Sign a checkpoint of each chain that has grown", timeout=600, attempts=1),
-    Step("delete_unused_blobs", "Delete blobs that nothing uses", timeout=600, attempts=1),
-]
+
+def _chore(name: str, summary: str) -> Step[[], int]:
+    """It has one attempt, since the next sweep is the retry."""
+    return Step(name, summary, int, timeout=600, attempts=1, first_pause=1, longest_pause=15)
 
 
-@workflow.defn
+resume_jobs = _chore("resume_jobs", "Start a run for each job that has lost its own")
+resume_events = _chore("resume_events", "Send again each event whose delivery was lost")
+start_previews = _chore("start_previews", "Start each preview that never ran")
+finish_erasures = _chore("finish_erasures", "Finish erasures that were cut short")
+apply_retention = _chore("apply_retention", "Delete what is past its retention period")
+sign_due_checkpoints = _chore("sign_due_checkpoints", "Sign a checkpoint of each chain that has grown")
+delete_unused_blobs = _chore("delete_unused_blobs", "Delete blobs that nothing uses")
+
+
+@workflow.defn(name="Sweep")
 class Sweep:
     @workflow.run
     async def run(self) -> dict[str, int | str]:
         """How many things each chore dealt with, or why it could not. No chore holds up the next."""
         results: dict[str, int | str] = {}
-        for chore in CHORES:
+        for chore in (
+            resume_jobs,
+            resume_events,
+            start_previews,
+            finish_erasures,
+            apply_retention,
+            sign_due_checkpoints,
+            delete_unused_blobs,
+        ):
             try:
-                results[chore.name] = await chore(int)
+                results[chore.name] = await chore()
             except ActivityError as failure:
                 results[chore.name] = reason_for(failure).code
         return results

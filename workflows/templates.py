@@ -1,37 +1,28 @@
-"""`CommitTemplate` and its child `PreviewVersion`, which cannot hurt it."""
+"""`CommitTemplate`: record a version, and start its preview, which cannot hurt it."""
 
 from contextlib import suppress
-from types import NoneType
 
 from temporalio import workflow
 from temporalio.common import RawValue
-from temporalio.exceptions import ActivityError, WorkflowAlreadyStartedError
+from temporalio.exceptions import WorkflowAlreadyStartedError
 
-from engross.schemas.steps import PREVIEWS_QUEUE
+from engross.schemas.runs import PREVIEWS_QUEUE
 from engross.schemas.templates import Version, VersionId
-from engross.workflows.steps import FOR_EVER, NOTHING, Step, failure_of, reason_for
-
-commit = Step("commit_version", "Record the version", timeout=30, attempts=10)
-draw = Step("draw_preview", "Store page pictures and a tile", timeout=400, attempts=3)
-leave_blank = Step("leave_blank", "Record why there is no preview", timeout=30, attempts=FOR_EVER)
-
-_INTERRUPTED = "WorkerShutdown"
-"""The failure that Temporal's SDK reports for a step that was under way when its worker stopped."""
+from engross.workflows.previews import PreviewVersion
+from engross.workflows.steps import NOTHING, failing_with_its_code, step
 
 
-@workflow.defn
+@workflow.defn(name="CommitTemplate")
 class CommitTemplate:
     @workflow.run
     async def run(self, request: RawValue = NOTHING) -> Version:
-        try:
-            version = await commit(Version, request)
-        except ActivityError as refusal:
-            raise failure_of(reason_for(refusal)) from None
+        with failing_with_its_code():
+            version = await commit_version(request)
         ids = VersionId(school=version.school, version=version.version)
         with suppress(WorkflowAlreadyStartedError):
             await workflow.start_child_workflow(
-                "PreviewVersion",
-                ids,
+                PreviewVersion.run,
+                RawValue(workflow.payload_converter().to_payload(ids)),
                 id=ids.preview_workflow_id,
                 task_queue=PREVIEWS_QUEUE,
                 parent_close_policy=workflow.ParentClosePolicy.ABANDON,
@@ -39,16 +30,6 @@ class CommitTemplate:
         return version
 
 
-@workflow.defn
-class PreviewVersion:
-    @workflow.run
-    async def run(self, request: RawValue = NOTHING) -> None:
-        try:
-            await draw(NoneType, request)
-        except ActivityError as failure:
-            reason = reason_for(failure)
-            if reason.code == _INTERRUPTED:  # No fault of the preview's: the embedded stack stops often.
-                workflow.continue_as_new(request)
-            with suppress(ActivityError):  # A request that names no version has nowhere to be recorded.
-                await leave_blank(NoneType, request, reason)
-            raise failure_of(reason) from None
+@step("commit_version", timeout=30, attempts=10)
+async def commit_version(request: RawValue) -> Version:
+    """Record the version"""

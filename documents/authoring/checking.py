@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from engross import documents
 from engross.documents import content
+from engross.documents.authoring.extremes import ExtremeSamples
 from engross.documents.authoring.findings import findings_of
-from engross.documents.authoring.stretching import Stretcher
 from engross.documents.data_schema import MAX_PROBLEMS
 from engross.documents.template import Template
 from engross.documents.template.faults import invalid, place
@@ -20,12 +20,12 @@ _MAX_STRETCHED = 5
 _NO_SAMPLE = ("samples", "has no sample; add example data as samples/NAME.json")
 
 
-def check(files: Files, *, stretch: bool = True) -> Report:
+def check(files: Files, *, extremes: bool = True) -> Report:
     """Raises for a template that does not load. Any other mistake is a finding.
 
-    The logic always runs on the samples' extremes. With `stretch` their pages are drawn too.
+    The logic always runs on the samples' extremes. With `extremes` their pages are drawn too.
     """
-    return _report(Template(files, strict=False), draw_samples=True, draw_extremes=stretch)
+    return _report(Template(files, strict=False), draw_samples=True, draw_extremes=extremes)
 
 
 def require_sound(files: Files, depth: Depth) -> Template:
@@ -88,9 +88,9 @@ def _try(template: Template, data: Data, draw: bool) -> int:
 
 
 def _try_extremes(template: Template, samples: list[str], draw: bool) -> Iterator[Finding]:
-    stretcher = Stretcher(template.schema, [template.samples[name] for name in samples])
+    extreme_samples = ExtremeSamples(template.schema, [template.samples[name] for name in samples])
     for name in sorted(samples, key=lambda name: len(str(template.samples[name])))[:_MAX_STRETCHED]:
-        for change, data, is_invented in stretcher.extremes(template.samples[name]):
+        for change, data, is_invented in extreme_samples.extremes(template.samples[name]):
             try:
                 _try(template, data, draw)
             except EngrossError as error:
@@ -98,7 +98,7 @@ def _try_extremes(template: Template, samples: list[str], draw: bool) -> Iterato
                 # A made-up text is rightly refused where a loose schema means an amount or a date.
                 is_fair = is_invented and isinstance(error, InvalidRequest)
                 yield from map(_as_warning, findings) if is_fair else findings
-    for path in stretcher.untried:
+    for path in extreme_samples.untried:
         message = f'{spelled(path)} was not tried; put it in a sample, or give it "examples"'
         yield Finding(file=content.SCHEMA, message=message, severity="warning")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 
 from engross.documents import content
-from engross.documents.authoring.narrowing import refusals
+from engross.documents.authoring.compatibility import refusals
 from engross.documents.authoring.pictures import Printed, of_changes
 from engross.documents.measuring import measure
 from engross.documents.rendering import render

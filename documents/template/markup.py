@@ -22,7 +22,7 @@ from engross.documents.template.leftovers import LEFTOVERS, note_undrawn
 from engross.documents.template.manifest import asset_path, positive_points
 from engross.documents.template.nesting import Container, Within
 from engross.documents.template.numbering import Series
-from engross.documents.template.outline import REGION_MARKER, Line, Outline, Region, Switch
+from engross.documents.template.outline import REGION_MARKER, Outline, Region, SourceLine, Switch
 from engross.documents.template.passage import Passage, passage_of
 from engross.documents.template.script import Script
 from engross.documents.template.syntax import Tag
@@ -104,7 +104,7 @@ class _Writer:
                 raise Mistake(r"this line defines a link that is never used; write \[ to print it", line)
         return self._leftovers
 
-    def _note_leftovers(self, lines: list[Line]) -> None:
+    def _note_leftovers(self, lines: list[SourceLine]) -> None:
         self._leftovers += [
             Mistake(fault, lines[index].number) for index, fault in self._links.pop(LEFTOVERS)
         ]

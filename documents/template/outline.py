@@ -32,7 +32,7 @@ Body = list[nodes.Node]
 
 
 @dataclass
-class Line:
+class SourceLine:
     text: str
     number: int
 
@@ -51,7 +51,7 @@ class Region:
     """The whole template, or one of our block tags. What it encloses is a Markdown text of its own."""
 
     tag: Tag
-    lines: list[Line]
+    lines: list[SourceLine]
     constructs: list[list[int]] = field(default_factory=list)
     """The markers of each `if`, `for`, `with` and `set`, from its opening tag to its closing one."""
 
@@ -62,7 +62,7 @@ Mark = Switch | Region | Tag | nodes.Expr
 class Outline:
     def __init__(self, tree: nodes.Template) -> None:
         self.marks: list[Mark] = []
-        self.whole = Region(Tag("", [], 1), [Line("", 1)])
+        self.whole = Region(Tag("", [], 1), [SourceLine("", 1)])
         self.body: Body = []
         self._regions = [self.whole]
         self._add(tree.body, self.body)
@@ -94,7 +94,7 @@ class Outline:
         lines[-1].text += first
         if after_comment and rest and not lines[-1].text.strip():
             lines.pop()  # A comment alone on its line must not end the table or paragraph around it.
-        lines += [Line(text, number + offset) for offset, text in enumerate(rest, 1)]
+        lines += [SourceLine(text, number + offset) for offset, text in enumerate(rest, 1)]
 
     def _add_tag(self, tag: Tag) -> None:
         if tag.name == END:
@@ -102,7 +102,7 @@ class Outline:
         elif tag.name in ("clause", "ref"):
             self._mark(_WORD, tag)
         else:
-            region = Region(tag, [Line("", tag.line)])
+            region = Region(tag, [SourceLine("", tag.line)])
             self._mark(_REGION, region)
             if tag.name in (*PAIRED_TAGS, "column"):
                 self._regions.append(region)

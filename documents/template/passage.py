@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from engross.documents.template.faults import Mistake
-from engross.documents.template.outline import MARKER, REGION_MARKER, SWITCH_MARKER, Line, Region
+from engross.documents.template.outline import MARKER, REGION_MARKER, SWITCH_MARKER, Region, SourceLine
 
 _BLOCK_MARKUP = re.compile(rf"\s*(#{{1,6}}\s|[-*+]\s|\d{{1,9}}[.)]\s|[|>]|!\[|---|{REGION_MARKER.pattern})")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ \t>|:-]+")
@@ -15,7 +15,7 @@ _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ \t>|:-]+")
 
 @dataclass
 class Passage:
-    lines: list[Line] = field(default_factory=list)
+    lines: list[SourceLine] = field(default_factory=list)
     logic: deque[tuple[int, int | None]] = field(default_factory=deque)
     """Each lifted marker after the index of the line that it precedes. None stands for a blank line."""
     lifted: set[int] = field(default_factory=set)
@@ -44,7 +44,7 @@ def passage_of(region: Region) -> Passage:
     return passage
 
 
-def _lift(logic: list[Line], below: list[Line], in_table: bool, passage: Passage) -> None:
+def _lift(logic: list[SourceLine], below: list[SourceLine], in_table: bool, passage: Passage) -> None:
     """Between rows the logic leaves no line. Elsewhere it leaves a blank one, so that one branch is
     never read as the continuation of another; the builder joins the lines that do meet."""
     at = len(passage.lines)
@@ -56,7 +56,7 @@ def _lift(logic: list[Line], below: list[Line], in_table: bool, passage: Passage
         (_margin(line.text).rstrip() for line in passage.lines[-1:] + below[:1]), key=len, default=""
     )
     passage.lifted.add(at)
-    passage.lines.append(Line(quoted if at and below else "", logic[0].number))
+    passage.lines.append(SourceLine(quoted if at and below else "", logic[0].number))
 
 
 def _block_logic(region: Region) -> set[int]:
@@ -79,7 +79,7 @@ def _block_logic(region: Region) -> set[int]:
     return alone
 
 
-def _split(line: Line, alone: set[int]) -> list[Line]:
+def _split(line: SourceLine, alone: set[int]) -> list[SourceLine]:
     """Give block logic a line of its own, and each region a paragraph."""
     margin, start = _margin(line.text), 0
     texts = []
@@ -95,14 +95,14 @@ def _split(line: Line, alone: set[int]) -> list[Line]:
             start = marker.end()
     if not texts:
         return [line]
-    return [Line(text, line.number) for text in texts + _unless_blank(margin, line.text[start:])]
+    return [SourceLine(text, line.number) for text in texts + _unless_blank(margin, line.text[start:])]
 
 
 def _unless_blank(margin: str, text: str) -> list[str]:
     return [] if _is_blank(text) else [margin + text]
 
 
-def _is_logic(line: Line) -> bool:
+def _is_logic(line: SourceLine) -> bool:
     rest, count = SWITCH_MARKER.subn("", line.text)
     return bool(count) and _is_blank(rest)
 

@@ -10,9 +10,9 @@ from engross.client import Engross
 from engross.documents.signing import PadesSigner, create_development_key
 from engross.documents.signing.key_files import open_key_file
 from engross.schemas import data
+from engross.schemas.contracts import ContractRequest
 from engross.schemas.errors import InvalidSigningKey
-from engross.schemas.requests import ContractRequest
-from engross.storage.admission import Origin
+from engross.storage.contracts.admission import Origin
 from support import keys
 from support.site import SCHOOL, eventually, sample
 from support.stand_ins import HookedRenderer, HookedSigner
@@ -46,7 +46,7 @@ async def test_a_key_that_changes_under_its_certificate_fails_the_job_until_it_i
         alias[0] = own
         await site.engross.operations.replay(["k"])
         assert (await site.contracts.wait("k")).status == "signed"
-    assert (await site.engross.proof.verify(await site.contracts.download("k"))).ok
+    assert (await site.engross.evidence.verify(await site.contracts.download("k"))).ok
     assert (await site.engross.audit.verify()).ok
 
 

@@ -4,7 +4,7 @@ import shutil
 import pymupdf
 import pytest
 
-from engross.runtime.keeper import free_port
+from engross.embedded.keeper import free_port
 from engross.schemas.digests import digest_of
 from support.site import AGREEMENT, sample
 

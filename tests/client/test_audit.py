@@ -6,9 +6,9 @@ from datetime import timedelta
 
 import pytest
 
-from engross.activities import attesting
+from engross.activities import evidence
 from engross.schemas.errors import Unavailable
-from engross.storage import chains, inspection
+from engross.storage.audit import chains, inspection
 from engross.workflows import contracts as steps
 from support.records import drop_triggers, execute, rows
 from support.site import SCHOOL, sample
@@ -44,10 +44,10 @@ async def test_a_story_has_every_attempt_and_the_jobs_that_held_the_key_before(s
         await site.issue("other", sample(student="Someone Else"))
         job = await site.issue("k")
 
-    story = (await site.cli("audit", "show", "k", "--json")).json
-    told = [(each["event"], each["details"].get("outcome")) for each in story["moments"]]
+    timeline = (await site.cli("audit", "show", "k", "--json")).json
+    told = [(each["event"], each["details"].get("outcome")) for each in timeline["moments"]]
 
-    assert {each["job_id"] for each in story["moments"]} == {failed.job_id, job.job_id}
+    assert {each["job_id"] for each in timeline["moments"]} == {failed.job_id, job.job_id}
     assert told[:6] == [
         ("contract.admitted", None),
         ("attempt.admit", "ok"),
@@ -149,7 +149,7 @@ async def test_the_sweep_signs_a_grown_chain_hourly_whatever_another_schools_key
     assert await signed() == 1
     await working.engross.schools.set(legal_hold=True)
     assert await signed() == 0
-    monkeypatch.setattr(attesting, "CHECKPOINT_INTERVAL", timedelta())
+    monkeypatch.setattr(evidence, "CHECKPOINT_INTERVAL", timedelta())
     assert [await signed(), await signed()] == [1, 0]
     assert (await working.engross.audit.verify()).checkpoints == 2
 
@@ -161,7 +161,7 @@ async def test_a_job_that_changes_while_it_is_read_is_no_fault(site, monkeypatch
 
     def erase_first(school, digest):
         for erasure in (
-            site.stores.erasures.record(site.engross.context.caller, pending.pop()) if pending else []
+            site.stores.erasures.record(site.engross._context.caller, pending.pop()) if pending else []
         ):
             site.stores.blobs.purge(erasure.job_id, upload_may_land=False)
         return real(school, digest)

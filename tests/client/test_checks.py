@@ -27,7 +27,7 @@ def letter(tmp_path, body):
 
 def stored_unchecked(site, folder):
     manifest = site.stores.versions.stage(content.read_folder(folder))
-    return site.stores.versions.commit(site.engross.context.caller, "letter", manifest)
+    return site.stores.versions.commit(site.engross._context.caller, "letter", manifest)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ async def test_an_unguarded_optional_field_stops_commit_and_publish_but_not_data
     await site.contracts.admit(folder, DATA)
 
     assert page_texts(await templates.preview(folder, DATA))[0].count("Pay 60") == 1
-    assert not (await templates.check(folder, stretch=False)).ok
+    assert not (await templates.check(folder, extremes=False)).ok
     for attempt in (lambda: templates.commit(folder), lambda: templates.publish("letter")):
         with pytest.raises(InvalidTemplate, match="no optional field: discount"):
             await attempt()
@@ -80,7 +80,7 @@ async def test_a_stored_version_with_a_mistake_opens_and_signs_nothing(working, 
     assert "body.md, line 1" in job.error.message
     assert (await working.contracts.admit(folder, DATA, key="k")).job_id == job.job_id
     assert await templates.store(await templates.files(version.reference)) == version
-    source = await sources.source_of(working.engross.context, version.reference)
+    source = await sources.source_of(working.engross._context, version.reference)
     again = await working.renderer.render(source, json.dumps(DATA).encode(), checks="none")
     assert page_texts(again.pdf)[0].startswith("Pay")
     [sample] = (await templates.diff(version.reference, letter(tmp_path, "Pay {{ fee }}"))).samples
@@ -121,7 +121,7 @@ async def test_a_job_that_was_admitted_under_looser_rules_runs_and_answers_its_r
     folder, data = CASES / "misspelt-data", {"fee": 100, "roll": 7}
     version = await working.engross.templates.store(folder)
     schema = working.stores.versions.schema_of(SCHOOL, version.version)
-    with monkeypatch.context() as earlier:
+    with monkeypatch._context() as earlier:
         earlier.setattr(schema, "admit", schema.apply)
         first = await working.contracts.admit(folder, data, key="k")
 
@@ -129,4 +129,4 @@ async def test_a_job_that_was_admitted_under_looser_rules_runs_and_answers_its_r
 
     assert (job.job_id, job.status) == (first.job_id, "signed")
     assert page_texts(await working.contracts.download("k"))[0].startswith("Pay 100")
-    assert (await working.engross.proof.reproduce("k")).outcome == "identical"
+    assert (await working.engross.evidence.reproduce("k")).outcome == "identical"

@@ -3,7 +3,7 @@
 import pytest
 
 from engross.schemas.errors import InvalidTemplate, LimitExceeded, NotFound
-from engross.storage import drafts as stored
+from engross.storage.templates import drafts as stored
 from support.site import SCHOOL
 
 

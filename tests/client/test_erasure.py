@@ -14,7 +14,7 @@ from minio.versioningconfig import ENABLED, VersioningConfig
 from temporalio.client import Client, WorkflowFailureError
 
 from engross.client import Engross
-from engross.runtime.keeper import free_port
+from engross.embedded.keeper import free_port
 from engross.schemas.base import now
 from engross.settings import Settings
 from engross.storage.tables import ErasureRow, JobRow
@@ -53,10 +53,10 @@ async def test_erasing_takes_all_of_one_key_and_nothing_of_another(site, monkeyp
         site.minio.set_bucket_versioning(name, VersioningConfig(ENABLED))
     lose_reply_to_first_signed_upload(site, monkeypatch)
     monkeypatch.setattr(steps.sign, "first_pause", 0.01)
-    monkeypatch.setattr("engross.storage.erasures.LONGEST_UPLOAD", timedelta())
+    monkeypatch.setattr("engross.storage.erasure.LONGEST_UPLOAD", timedelta())
     # Workers refuse a private address, so the events stay in the outbox.
     site.stores.schools.change(
-        site.engross.context.caller, {"webhook_url": f"http://127.0.0.1:{free_port()}/"}
+        site.engross._context.caller, {"webhook_url": f"http://127.0.0.1:{free_port()}/"}
     )
     data = sample(student=MARKER)
 
@@ -91,11 +91,11 @@ async def test_erasing_takes_all_of_one_key_and_nothing_of_another(site, monkeyp
 
         assert (await site.issue(KEY, sample(student="Anyone"))).status == "erased"
         assert [body["actor"] != "engross" for body in site.entries("contract.erased")] == [True, True]
-        assert [each.event for each in (await site.engross.audit.story(KEY)).moments if each.sequence] == [
+        assert [each.event for each in (await site.engross.audit.timeline(KEY)).moments if each.sequence] == [
             "contract.erased"
         ] * 2
         assert (await site.engross.audit.verify()).ok
-        assert (await site.engross.proof.verify(await site.engross.proof.evidence("kept"))).ok
+        assert (await site.engross.evidence.verify(await site.engross.evidence.bundle("kept"))).ok
 
 
 @pytest.mark.sqlite_only
@@ -138,7 +138,7 @@ async def test_the_sweep_finishes_an_erasure_that_an_outage_or_a_crash_cut_short
         working.environment = usual | variables
         outcome = await working.cli("erase", key, "--yes")
         assert (outcome.code, "sweep will finish" in outcome.err) == (4, True)
-    working.stores.erasures.record(working.engross.context.caller, "crash")
+    working.stores.erasures.record(working.engross._context.caller, "crash")
     assert len(working.blobs()) == 6
 
     async def is_finished():
@@ -172,7 +172,7 @@ async def test_an_upload_that_lands_after_its_job_was_erased_is_erased_too(worki
 
     assert [attempt.outcome for attempt in erased.attempts] == ["ok", "abandoned"]
     assert (len(working.blobs()), await runs_of(working)) == (1, [])
-    monkeypatch.setattr("engross.storage.erasures.now", lambda: now() + timedelta(hours=1))
+    monkeypatch.setattr("engross.storage.erasure.now", lambda: now() + timedelta(hours=1))
     assert (await working.sweep())["finish_erasures"] == 1
     assert working.blobs() == {}
     assert job.input_digest not in repr(rows(working))
@@ -183,7 +183,7 @@ async def test_no_file_of_a_running_embedded_stack_keeps_a_trace(tmp_path):
     home = tmp_path / "home"
     async with Engross(Settings(home=home)) as engross:
         template = (await engross.templates.store(AGREEMENT)).reference
-        bare = await Client.connect((await engross.context.temporal()).service_client.config.target_host)
+        bare = await Client.connect((await engross._context.temporal()).service_client.config.target_host)
         request = {"key": "k", "template": template, "data": sample(student=MARKER)}
         job = await bare.execute_workflow("IssueContract", request, id="mine", task_queue="contracts")
         await reset_to_start(SimpleNamespace(bare=bare), "mine")

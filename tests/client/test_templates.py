@@ -176,9 +176,9 @@ async def test_a_remote_asset_is_fetched_once_and_travels_with_the_version(site,
 
 async def test_authoring_stores_nothing_and_bad_files_are_refused(renderer, website, tmp_path):
     engross = Engross(Settings(home=tmp_path / "home"))
-    engross.context.services.renderer, templates = renderer, engross.templates
+    engross._context.services.renderer, templates = renderer, engross.templates
 
-    assert (await templates.check(AGREEMENT, stretch=False)).ok
+    assert (await templates.check(AGREEMENT, extremes=False)).ok
     assert len(await templates.pictures(await templates.preview(reworded("second"), sample()))) == 1
     [finding] = (await templates.check(reworded("{% if %}"))).findings
     assert finding.place == "body.md:23"

@@ -3,10 +3,10 @@
 import json
 
 import pytest
+from golden import golden
 from PIL import Image, ImageChops, ImageFilter
 
 from engross.schemas.digests import digest_of
-from golden import golden
 
 RENEW = "If the change is meant, run `python tests/golden/golden.py` and look at the pictures."
 

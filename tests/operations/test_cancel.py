@@ -8,7 +8,7 @@ import pytest
 from temporalio.client import WorkflowFailureError
 
 from engross.schemas.errors import LayoutFault, Unavailable
-from engross.storage.progress import Progress
+from engross.storage.contracts.progress import Progress
 from engross.workflows import contracts as steps
 from support.runs import handle_of
 from support.site import eventually, sample
@@ -151,7 +151,7 @@ async def test_a_job_in_a_retry_pause_is_cancelled_at_once_and_can_be_replayed_a
 
 
 async def test_a_job_cancelled_while_it_is_being_signed_stores_no_signed_pdf(site):
-    signer = HookedSigner(site, lambda _: site.stores.amendments.cancel(site.engross.context.caller, "k"))
+    signer = HookedSigner(site, lambda _: site.stores.amendments.cancel(site.engross._context.caller, "k"))
     async with site.worker(signer=signer):
         with pytest.raises(WorkflowFailureError) as raised:
             await (await site.start_bare("k")).result()

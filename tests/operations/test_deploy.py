@@ -11,10 +11,10 @@ import pytest
 from prometheus_client import Counter, Gauge, Histogram
 
 from engross import cli
-from engross.runtime import metrics
 from engross.schemas.errors import EngrossError
 from engross.settings import PREFIX, Settings
 from engross.storage.database import Database
+from engross.telemetry import metrics
 from support.programs import fetched, installed
 
 ROOT = Path(__file__).parents[2]

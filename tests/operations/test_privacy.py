@@ -10,11 +10,11 @@ from prometheus_client import generate_latest
 from temporalio.client import Client, WorkflowFailureError
 from temporalio.converter import DataConverter
 
-from engross.runtime import logs
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import Unavailable
 from engross.schemas.jobs import JobFilter
-from engross.storage.progress import Progress
+from engross.storage.contracts.progress import Progress
+from engross.telemetry import logs
 from engross.workflows import contracts as steps
 from support.codec import Encrypting
 from support.runs import handle_of
@@ -130,7 +130,7 @@ async def test_a_marker_in_every_field_shows_nowhere_but_in_the_pdf(site, worker
     crash = raising(KeyError(MARKER), KeyError(MARKER))
     await issue_through("renderer", renderer=HookedRenderer(site, before_render=crash))
     await issue_through("signer", signer=HookedSigner(site, quote_the_data))
-    with monkeypatch.context() as patch:
+    with monkeypatch._context() as patch:
         patch.setattr(Progress, "release", lose_the_database)
         await issue_through("outage")
     monkeypatch.setattr(steps.render, "timeout", 0.5)

@@ -25,7 +25,7 @@ async def test_jobs_that_lacked_a_font_are_summed_up_and_moved_to_a_version_that
     await southgate.schools.create()
     await southgate.templates.store(agreement_with_rare_font(tmp_path / "fixed"))
     broken = await southgate.templates.store(AGREEMENT)
-    site.stores.versions.publish(southgate.context.caller, broken.version)
+    site.stores.versions.publish(southgate._context.caller, broken.version)
     failed = [await fail(site, "a"), await fail(site, "b"), await fail(site, "c", "southgate")]
     signed = await site.issue("fine")
 

@@ -5,13 +5,13 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import update
 
-from engross.activities import sweeping
-from engross.runtime import runs
-from engross.runtime.schedule import SCHEDULE_ID
+from engross.activities import sweep as sweeping
 from engross.schemas.base import now
 from engross.schemas.errors import LayoutFault, Unavailable
 from engross.storage.blobs import GRACE
 from engross.storage.tables import BlobRow
+from engross.temporal import contracts
+from engross.temporal.sweep import SCHEDULE_ID
 from support.runs import forget, handle_of
 from support.servers import Temporal
 from support.site import Site, eventually, new_namespace, sample
@@ -67,7 +67,7 @@ async def test_jobs_whose_run_was_terminated_lost_or_never_started_are_resumed(s
 async def test_a_job_is_never_taken_for_lost_when_temporal_cannot_say_or_when_it_has_just_ended(
     site, monkeypatch
 ):
-    gate, real = Gate(), runs.is_running
+    gate, real = Gate(), contracts.is_running
 
     async def cannot_say(*_):
         raise Unavailable("Temporal did not answer.")
@@ -80,10 +80,10 @@ async def test_a_job_is_never_taken_for_lost_when_temporal_cannot_say_or_when_it
     async with site.worker(renderer=HookedRenderer(site, before_render=gate)):
         handle = await site.start_bare("k")
         await gate.reached.wait()
-        monkeypatch.setattr(runs, "is_running", cannot_say)
+        monkeypatch.setattr(contracts, "is_running", cannot_say)
         results = await site.sweep()
         assert (results["resume_jobs"], results["delete_unused_blobs"]) == ("Unavailable", 0)
-        monkeypatch.setattr(runs, "is_running", let_it_end_first)
+        monkeypatch.setattr(contracts, "is_running", let_it_end_first)
         assert (await site.sweep())["resume_jobs"] == 0
 
     assert outcomes(await site.contracts.status("k"), "admit") == ["ok"]
@@ -112,7 +112,7 @@ async def test_only_a_blob_that_is_known_unused_and_old_is_deleted(site):
 async def test_workers_share_one_schedule_that_starts_the_sweep_and_keeps_an_operators_changes(
     site, monkeypatch
 ):
-    monkeypatch.setattr("engross.runtime.schedule._INTERVAL", timedelta(seconds=1))
+    monkeypatch.setattr("engross.temporal.sweep._INTERVAL", timedelta(seconds=1))
     monkeypatch.setattr(sweeping, "SETTLING_TIME", timedelta())
     await site.contracts.admit("agreement", sample(), key="k")
     with Temporal(schedules=True) as temporal:

@@ -13,9 +13,10 @@ from temporalio.service import OperatorService, RPCError, RPCStatusCode
 from engross import worker
 from engross.schemas.digests import short
 from engross.schemas.errors import Unavailable
-from engross.schemas.steps import SEARCH_ATTRIBUTES
-from engross.storage.progress import Progress
+from engross.storage.contracts.progress import Progress
 from engross.workflows import contracts as steps
+from engross.workflows import ownership
+from engross.workflows.search_attributes import KEYS
 from support.programs import installed
 from support.runs import handle_of
 from support.site import SCHOOL, eventually, sample
@@ -81,7 +82,7 @@ async def test_in_a_browser_an_operator_finds_a_failure_reads_why_and_cancels_a_
 
 
 async def test_a_submitted_contract_is_found_while_it_waits_and_its_run_updates_only_the_status(site):
-    await add_keywords(site, SEARCH_ATTRIBUTES.values())
+    await add_keywords(site, [key.name for key in KEYS.values()])
     await site.contracts.submit("agreement", sample(), key="k")
     await has_one(
         site, f'EngrossSchool="{SCHOOL}" AND EngrossTemplate="agreement" AND EngrossStatus="running"'
@@ -96,7 +97,7 @@ async def test_a_submitted_contract_is_found_while_it_waits_and_its_run_updates_
 
 
 async def test_a_run_that_could_not_take_up_its_job_is_not_found_as_running(site, monkeypatch):
-    monkeypatch.setattr(steps.admit, "attempts", 1)
+    monkeypatch.setattr(ownership.admit, "attempts", 1)
     monkeypatch.setattr(Progress, "claim", Mock(side_effect=Unavailable("The database is away.")))
     async with site.worker():
         await site.contracts.submit("agreement", sample(), key="k")
@@ -122,7 +123,7 @@ async def test_a_cancelled_run_that_only_waited_for_the_owner_is_not_found_as_ru
 async def test_keywords_that_were_added_after_the_worker_started_do_not_stay_at_running(site, monkeypatch):
     monkeypatch.setattr(worker, "register_search_attributes", AsyncMock(return_value=False))
     async with site.worker():
-        await add_keywords(site, SEARCH_ATTRIBUTES.values())
+        await add_keywords(site, [key.name for key in KEYS.values()])
         await site.issue("k")
     assert (await handle_of(site, "k").describe()).search_attributes["EngrossStatus"] == ["signed"]
 
@@ -142,7 +143,7 @@ async def test_a_worker_that_may_not_register_search_attributes_uses_them_if_the
         raise RPCError("Request unauthorized.", RPCStatusCode.PERMISSION_DENIED, b"")
 
     if added_by_an_administrator:
-        await add_keywords(site, SEARCH_ATTRIBUTES.values())
+        await add_keywords(site, [key.name for key in KEYS.values()])
     for call in ("list_search_attributes", "add_search_attributes"):
         monkeypatch.setattr(OperatorService, call, deny)
     async with site.worker():

@@ -9,9 +9,9 @@ from contextlib import asynccontextmanager
 import psutil
 import pytest
 
-from engross.runtime.monitor import monitoring
 from engross.schemas.digests import short
 from engross.schemas.errors import InvalidSettings
+from engross.telemetry.monitor import monitoring
 from support.site import SCHOOL, eventually, sample
 from support.troubles import fail, outcomes
 from support.workers import worker_process

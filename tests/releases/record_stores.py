@@ -29,7 +29,7 @@ async def live_a_little(site):
         await site.contracts.cancel("cancelled")
         await site.contracts.void("voided", "The family moved.")
         await engross.erasure.erase("erased")
-        bundle = await engross.proof.evidence("signed")
+        bundle = await engross.evidence.bundle("signed")
     await site.contracts.admit("agreement", sample(reference="queued"), key="queued")
     jobs = await site.contracts.list(JobFilter())
     expected = {

@@ -21,7 +21,7 @@ from temporalio import activity
 from temporalio.api.enums.v1 import PendingActivityState
 from temporalio.client import Client
 
-from engross.client.batches import running
+from engross.batches import running
 from engross.schemas.batches import BatchOptions
 from engross.settings import Settings
 from engross.worker import QUEUES

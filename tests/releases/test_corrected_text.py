@@ -43,14 +43,14 @@ def site(empty_site, archive):
 
 
 async def test_reproduce_says_what_changed_and_names_the_release_that_gives_the_bytes(site):
-    assert (await site.engross.proof.reproduce("rupees")).same_text
+    assert (await site.engross.evidence.reproduce("rupees")).same_text
     for key, finding in (
         ("numeric-strings", "The text of the pages DIFFERS"),
         ("pasted-mark", "The text of the pages DIFFERS"),
         ("dinars", "rounds to 2 places"),
         ("czech-words", "words cannot write this language"),
     ):
-        result, shown = await site.engross.proof.reproduce(key), await site.cli("reproduce", key)
+        result, shown = await site.engross.evidence.reproduce(key), await site.cli("reproduce", key)
         assert (result.outcome, result.release, shown.code) == ("different", "engross-0.1.0", 1)
         assert finding in result.conclusion
         assert result.conclusion in shown.out

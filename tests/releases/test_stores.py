@@ -62,13 +62,13 @@ async def test_a_released_store_opens_whole_and_carries_on(empty_site, archive):
     assert await site.contracts.admit("agreement", expected["request"], key="signed") == signed
     with pytest.raises(KeyConflict):
         await site.contracts.admit("agreement", expected["request"] | {"grade": 2}, key="signed")
-    assert (await engross.proof.verify(await site.contracts.download("signed"))).job == signed
-    assert (await engross.proof.reproduce("signed")).ok
+    assert (await engross.evidence.verify(await site.contracts.download("signed"))).job == signed
+    assert (await engross.evidence.reproduce("signed")).ok
     trusted = [(archive / "root.der").read_bytes(), *site.stores.chains.identities(SCHOOL)]
     assert verify((archive / "evidence.zip").read_bytes(), trusted).ok
 
     async with site.worker():
         await engross.operations.replay(["cancelled"])
         assert [(await site.contracts.wait(key)).status for key in ("queued", "cancelled")] == ["signed"] * 2
-        assert (await engross.proof.verify(await engross.proof.evidence("voided"))).contract.voided
+        assert (await engross.evidence.verify(await engross.evidence.bundle("voided"))).contract.voided
     assert (await engross.audit.verify()).fault is None

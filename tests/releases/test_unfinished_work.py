@@ -62,7 +62,7 @@ async def site(settings, archive, renderer, minio_client):
     with closing(Site(settings, None, renderer, minio_client)) as restored:
         releases.restore_blobs(restored, archive / "blobs")
         yield restored
-        await restored.engross.context.services.connection.close()
+        await restored.engross.connection.close()
 
 
 @pytest.fixture
@@ -175,7 +175,7 @@ async def each_job_has_ended_once(site, expected):
     assert len({job.signing_identity for job in signed}) == 1
 
     for key in ("typed-sign", "typed-audit"):  # Rendered then and signed now; signed then and released now.
-        verdict = await site.engross.proof.verify(await site.contracts.download(key))
+        verdict = await site.engross.evidence.verify(await site.contracts.download(key))
         assert (verdict.ok, verdict.job) == (True, jobs[key])
 
 

@@ -7,6 +7,7 @@ from datetime import timedelta
 import pytest
 
 from engross.schemas.base import now
+from engross.schemas.contracts import ContractRequest
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import (
     Cancelled,
@@ -18,9 +19,8 @@ from engross.schemas.errors import (
     Unavailable,
 )
 from engross.schemas.jobs import JobError
-from engross.schemas.requests import ContractRequest
-from engross.schemas.steps import Ending, Run, workflow_id
-from engross.storage.admission import Origin
+from engross.schemas.runs import Ending, Run, workflow_id
+from engross.storage.contracts.admission import Origin
 from support.site import AGREEMENT, SCHOOL, sample
 
 
@@ -71,7 +71,7 @@ async def test_production_needs_the_school_created_and_a_built_in_template_publi
 @pytest.mark.parametrize("seed", range(3))
 async def test_no_order_of_claims_failures_replays_and_corrections_releases_a_key_twice(site, seed):
     """Stale tickets are kept and used, as runs that were reset or given up for dead would use them."""
-    chance, stores, caller = random.Random(seed), site.stores, site.engross.context.caller
+    chance, stores, caller = random.Random(seed), site.stores, site.engross._context.caller
     progress = stores.progress
 
     for key in map(str, range(8)):
@@ -151,11 +151,11 @@ async def test_an_erasure_between_upload_and_binding_cannot_leave_a_job_without_
 
     def put_then_erase_the_twin(school, content):
         digest = real(school, content)
-        site.stores.erasures.record(site.engross.context.caller, "twin")
+        site.stores.erasures.record(site.engross._context.caller, "twin")
         store.purge(twin.job_id, upload_may_land=True)
         return digest
 
-    with monkeypatch.context() as patched:
+    with monkeypatch._context() as patched:
         patched.setattr(store, "put", put_then_erase_the_twin)
         with pytest.raises(Unavailable):
             await site.contracts.admit("agreement", sample(), key="k")

@@ -8,8 +8,8 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 from sqlmodel import SQLModel
 
+from engross.schemas.contracts import Caller
 from engross.schemas.errors import InvalidSettings, Unavailable
-from engross.schemas.requests import Caller
 from engross.settings import Settings
 from engross.storage import audit, database
 from engross.storage.stores import Stores

@@ -34,14 +34,14 @@ async def test_each_kind_goes_after_its_own_period_and_commands_say_what_is_gone
     assert await expired(working) == 2
     assert set(working.blobs()) == {blob_name(job.input_digest), blob_name(job.signed_digest)}
     assert working.stores.previews.status(version).state == "expired"
-    assert (await working.engross.proof.reproduce("k")).outcome == "identical"
+    assert (await working.engross.evidence.reproduce("k")).outcome == "identical"
 
     age(working, 20_000)
     assert await expired(working) == 1
     assert set(working.blobs()) == {blob_name(job.signed_digest)}
     assert "retention period" in (await working.cli("reproduce", "k")).err
     assert "holds only its digest" in (await working.cli("evidence", "k", "--out", out)).err
-    assert (await working.engross.proof.verify(out.read_bytes())).ok
+    assert (await working.engross.evidence.verify(out.read_bytes())).ok
 
     await schools.set(keep_signed_days=3650)
     assert await expired(working) == 1
@@ -79,7 +79,7 @@ async def test_a_hold_a_job_at_work_a_shared_blob_and_the_limit_each_spare_what_
 async def test_a_bundle_that_nobody_collects_is_deleted(working):
     job = await working.issue("k")
     stored = working.blobs()
-    working.stores.exhibits.hold_bundle(job, b"PK, for a client that has gone")
+    working.stores.evidence.hold_bundle(job, b"PK, for a client that has gone")
 
     await expired(working)
     assert working.blobs() != stored

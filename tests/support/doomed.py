@@ -14,9 +14,9 @@ from contextlib import contextmanager, suppress
 from temporalio import activity
 
 from engross import worker
-from engross.runtime.guard import _Guarded
+from engross.storage.blobs.s3 import S3Bucket
 from engross.storage.database import Database
-from engross.storage.s3 import S3Bucket
+from engross.temporal.interceptors import _Guarded
 
 
 def work(folder, environment):

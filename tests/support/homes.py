@@ -9,7 +9,7 @@ import psutil
 from support.site import AGREEMENT, ENGROSS, clean_environment
 
 ISSUE = [*ENGROSS, "issue", AGREEMENT, AGREEMENT / "samples" / "long.json", "--json"]
-PARTS = {"worker": "engross.worker", "server": "start-dev", "keeper": "engross.runtime.keeper"}
+PARTS = {"worker": "engross.worker", "server": "start-dev", "keeper": "engross.embedded.keeper"}
 
 
 class Home:

@@ -64,7 +64,7 @@ class Night:
         self._sent = self._kills = 0
         # Forked from a process that has done the imports, which are most of what a start costs.
         self._processes = multiprocessing.get_context("forkserver")
-        self._processes.set_forkserver_preload(["engross.worker", "engross.storage.s3", "psycopg"])
+        self._processes.set_forkserver_preload(["engross.worker", "engross.storage.blobs.s3", "psycopg"])
 
     @asynccontextmanager
     async def running(self):
@@ -233,7 +233,7 @@ class Night:
                     select(func.count()).where(col(JobRow.status).in_(UNFINISHED))
                 ).one()
 
-        return await self.site.engross.context.stored(count)
+        return await self.site.engross._context.stored(count)
 
     def _start_worker(self):
         environment = self.site.environment | {"ENGROSS_RENDER_PROCESSES": "1"}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from engross.runtime.programs import conda_program
+from engross.embedded.programs import conda_program
 from engross.schemas.errors import Unavailable
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import psycopg
 from minio import Minio
 
-from engross.runtime.keeper import free_port, server_command
+from engross.embedded.keeper import free_port, server_command
 from support.environment import environment_of
 from support.programs import fetched
 

@@ -7,11 +7,11 @@ from functools import cache
 
 from openpyxl import Workbook
 
-from engross.client.batches.drafts import drafts_of
-from engross.client.batches.groups import Groups
-from engross.client.batches.layout import Layout
-from engross.client.batches.sheets import read_rows
-from engross.client.batches.spool import Spool
+from engross.batches.sheets.assembly import contracts_of
+from engross.batches.sheets.formats import read_rows
+from engross.batches.sheets.grouping import RowsByKey
+from engross.batches.sheets.mapping import ColumnMapping
+from engross.batches.spool import Spool
 from engross.documents.content import builtin_folder
 from engross.documents.data_schema import DataSchema
 from engross.schemas.batches import BatchOptions
@@ -62,9 +62,9 @@ def drafts(path, schema="agreement", key_column="Roll", **options):
         schema = schema_named(schema)
     options = BatchOptions(key_column=key_column, **options)
     with closing(Spool()) as spool:
-        groups = Groups(read_rows(path, options), key_column, spool)
-        layout = Layout(schema, groups.columns, options)
-        return [draft for group in groups for draft in drafts_of(group, layout)]
+        groups = RowsByKey(read_rows(path, options), key_column, spool)
+        layout = ColumnMapping(schema, groups.columns, options)
+        return [draft for group in groups for draft in contracts_of(group, layout)]
 
 
 def contracts(path, *arguments, **options):

@@ -70,9 +70,9 @@ class Site:
         self.renderer = renderer
         self.minio = minio
         self.engross = Engross(settings, school=SCHOOL, actor="asha")
-        self.engross.context.services.renderer = renderer
+        self.engross._context.services.renderer = renderer
         self.contracts = self.engross.contracts
-        self.stores = self.engross.context.services.stores()
+        self.stores = self.engross._context.services.stores()
         self.environment = clean_environment() | settings.environment()
 
     def close(self):
@@ -98,7 +98,7 @@ class Site:
     async def publish(self, folder=AGREEMENT):
         """Publish without the checks that a user's publish makes."""
         version = await self.engross.templates.store(folder)
-        return self.stores.versions.publish(self.engross.context.caller, version.version)
+        return self.stores.versions.publish(self.engross._context.caller, version.version)
 
     async def issue(self, key, data=None, template="agreement", **options):
         """Submit and wait. A worker must be running."""

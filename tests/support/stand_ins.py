@@ -1,6 +1,6 @@
 """The real renderer and signer, wrapped so that a test can act between steps."""
 
-from engross.activities.signers import Signers
+from engross.signers import Signers
 
 
 class HookedRenderer:

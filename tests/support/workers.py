@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 import aiohttp
 from prometheus_client.parser import text_string_to_metric_families
 
-from engross.runtime.keeper import free_port
+from engross.embedded.keeper import free_port
 from support.site import ENGROSS
 
 

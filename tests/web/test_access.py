@@ -49,8 +49,8 @@ async def callers(front, role, school=SCHOOL, **options):
 @pytest.mark.sqlite_only
 async def test_every_route_refuses_no_key_a_revoked_key_and_the_other_doors_credential(front):
     gone, api, console = await callers(front, "operator"), await front.api(), await front.console()
-    for door in ("/v1/", "/"):
-        await front.site.engross.keys.revoke(gone(door).key.key_id)
+    for state in ("/v1/", "/"):
+        await front.site.engross.keys.revoke(gone(state).key.key_id)
     for method, pattern in guarded_routes(front):
         path, own_origin = pattern.format(**NOTHING), {"Origin": front.url, "Accept": "*/*"}
         for caller in (front.nobody, gone(path), console if path.startswith("/v1/") else api):

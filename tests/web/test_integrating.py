@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from engross.documents.content import builtin_folder
-from engross.runtime.keeper import free_port
+from engross.embedded.keeper import free_port
 from engross.schemas.digests import digest_of
 from support.programs import installed, missing
 from support.site import eventually

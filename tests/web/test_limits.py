@@ -54,7 +54,7 @@ async def test_a_flood_of_previews_is_refused_past_the_bound_while_contracts_are
     held, may_render = [], asyncio.Event()
 
     class Stuck(HookedRenderer):
-        children = working.renderer.children
+        children = working.renderer.pool
 
         async def render(self, *arguments):
             held.append(arguments)
@@ -72,7 +72,7 @@ async def test_a_flood_of_previews_is_refused_past_the_bound_while_contracts_are
     elsewhere = working.engross.acting("southgate").templates
     version = await elsewhere.store(await working.engross.templates.files("agreement"))
     await elsewhere.publish(version.reference)
-    monkeypatch.setattr(working.engross.context.services, "renderer", Stuck(working))
+    monkeypatch.setattr(working.engross._context.services, "renderer", Stuck(working))
     async with serving(working, Rates(heavy_per_school=2, heavy_in_all=3)) as front:
         flooding, other = await front.api(), await front.api(school="southgate")
         waiting = [preview(flooding), preview(flooding), preview(other)]

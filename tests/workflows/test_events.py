@@ -104,7 +104,7 @@ async def test_contracts_are_signed_while_the_receiver_holds_more_requests_than_
 
 @pytest.mark.sqlite_only
 async def test_by_default_a_private_receiver_is_refused_and_never_reached(site, receiver):
-    site.settings = site.engross.context.services.settings = site.settings.model_copy(
+    site.settings = site.engross._context.services.settings = site.settings.model_copy(
         update={"webhooks_allow_private": False}
     )
     with pytest.raises(NotAllowed, match="ENGROSS_WEBHOOKS_ALLOW_PRIVATE"):

@@ -12,11 +12,11 @@ from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import WorkflowFailureError
 
 from engross import worker
-from engross.activities import versioning
-from engross.runtime.children import Children
+from engross.activities import sweep
+from engross.processes.pool import ProcessPool
 from engross.schemas.errors import NotFound, Unavailable
 from engross.storage import blobs
-from engross.workflows import templates as workflows
+from engross.workflows import previews as workflows
 from support.site import SCHOOL, eventually
 from support.troubles import Gate
 from support.versions import reworded
@@ -41,7 +41,7 @@ class Pool:
 
 @pytest.fixture(scope="module")
 async def children():
-    shared = Children(1, 1536, 120)
+    shared = ProcessPool(1, 1536, 120)
     yield shared
     await shared.close()
 
@@ -49,8 +49,8 @@ async def children():
 @pytest.fixture
 def pool(children, monkeypatch):
     hooked = Pool(children)
-    monkeypatch.setattr(worker, "Children", lambda *_: hooked)
-    monkeypatch.setattr(workflows.draw, "first_pause", 0.01)
+    monkeypatch.setattr(worker, "ProcessPool", lambda *_: hooked)
+    monkeypatch.setattr(workflows.draw_preview, "first_pause", 0.01)
     return hooked
 
 
@@ -118,13 +118,13 @@ async def test_a_failed_preview_is_a_blank_tile_logged_once_until_it_is_refilled
     def down(*_):
         raise Unavailable("The blob store is down.")
 
-    victim = Children(1, 256, 1 if trouble == "slow" else 120)
+    victim = ProcessPool(1, 256, 1 if trouble == "slow" else 120)
     calls = {"crash": (os.abort,), "memory": (bytearray, 1 << 30), "slow": (time.sleep, 60)}
     previews = site.engross.templates.previews
     async with site.worker(BOTH):
         with pytest.MonkeyPatch.context() as patch, capture_logs() as logged:
             if trouble == "blob store":
-                patch.setattr("engross.storage.buckets.FolderBucket.put", down)
+                patch.setattr("engross.storage.blobs.buckets.FolderBucket.put", down)
             else:
                 patch.setattr(pool, "before", lambda: victim.run(*calls[trouble]))
             version = await site.engross.templates.commit(reworded("second"))
@@ -156,7 +156,7 @@ async def test_previews_keep_to_their_cap_and_outlast_any_number_of_stops(site, 
             running -= 1
 
     pool.before = hold
-    for _ in range(2 * workflows.draw.attempts):
+    for _ in range(2 * workflows.draw_preview.attempts):
         gate = Gate()
         async with site.worker(["previews"]):
             await gate.reached.wait()
@@ -186,7 +186,7 @@ async def test_the_server_is_told_the_rate_that_all_preview_workers_share(site, 
 
 
 async def test_the_sweep_draws_what_never_ran_and_leaves_an_expired_preview_blank(site, pool, monkeypatch):
-    monkeypatch.setattr(versioning, "SETTLING_TIME", timedelta())
+    monkeypatch.setattr(sweep, "SETTLING_TIME", timedelta())
     previews, version = site.engross.templates.previews, await site.engross.templates.resolve("agreement")
     async with site.worker(BOTH):
         assert (await site.sweep())["start_previews"] == 1

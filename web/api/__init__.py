@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from engross.web.api import contracts, documents, events, templates
+from engross.web.api import contracts, events, evidence, previews, templates
 
 router = APIRouter()
-for module in (contracts, documents, templates, events):
+for module in (contracts, previews, evidence, templates, events):
     router.include_router(module.router)

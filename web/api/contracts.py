@@ -7,12 +7,12 @@ from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
 from pydantic import AfterValidator, AwareDatetime, Field, TypeAdapter
 
 from engross.schemas import base
+from engross.schemas.audit import Timeline
+from engross.schemas.contracts import Key
 from engross.schemas.errors import Forbidden, Unavailable
 from engross.schemas.jobs import Job, JobFilter, Status
-from engross.schemas.proof import Story
-from engross.schemas.requests import Key
 from engross.web import files, limits
-from engross.web.access import Heavy, Issuer, Operator, Visitor, door_of
+from engross.web.access import Heavy, Issuer, Operator, Visitor, state_of
 from engross.web.api import examples
 from engross.web.api.paging import Cursor, Limit, Page
 from engross.web.bodies import documented, read_json
@@ -58,7 +58,9 @@ class NewContract(Document):
 
 
 class Replay(base.Request):
-    to_version: base.Line | None = Field(None, description="Another version of the template, or `published`.")
+    to_version: base.OneLine | None = Field(
+        None, description="Another version of the template, or `published`."
+    )
 
 
 class Voiding(base.Request):
@@ -85,7 +87,7 @@ async def issue_a_contract(visitor: Issuer, key: IdempotencyKey, request: Reques
         version=body.version,
         supersedes=body.supersedes and await stored_spelling(visitor, body.supersedes),
     )
-    door_of(request).dispatcher.add(job)
+    state_of(request).dispatcher.add(job)
     response.headers["Location"] = f"/v1/contracts/{job.job_id}"
     return job
 
@@ -137,14 +139,14 @@ async def download_the_pdf(visitor: Issuer, job_id: JobId) -> Response:
 async def download_the_evidence(visitor: Issuer, job_id: JobId, _: Heavy) -> Response:
     """One ZIP that proves, offline, how the contract was made. It holds the contract's data."""
     job = await visitor.engross.contracts.status(job_id)
-    bundle = await visitor.engross.proof.evidence(job.job_id)
+    bundle = await visitor.engross.evidence.bundle(job.job_id)
     return files.attachment(bundle, files.ZIP, f"{job.key}-evidence.zip")
 
 
 @router.get("/{job_id}/audit")
-async def read_the_audit_trail(visitor: Issuer, job_id: JobId) -> Story:
+async def read_the_audit_trail(visitor: Issuer, job_id: JobId) -> Timeline:
     """Every audit entry and attempt under the contract's key, oldest first."""
-    return await visitor.engross.audit.story(job_id)
+    return await visitor.engross.audit.timeline(job_id)
 
 
 @router.post("/{job_id}/cancel")

@@ -2,7 +2,16 @@
 
 from fastapi import APIRouter, Depends
 
-from engross.web.console import batches, contracts, editor, figures, reference, session, templates, verifying
+from engross.web.console import (
+    batches,
+    contracts,
+    editor,
+    evidence,
+    reference,
+    session,
+    statistics,
+    templates,
+)
 from engross.web.console.views import problem_page
 
 __all__ = ["problem_page", "router"]
@@ -10,5 +19,5 @@ __all__ = ["problem_page", "router"]
 router = APIRouter(dependencies=[Depends(session.require_own_origin)])
 router.include_router(session.router)
 router.include_router(reference.router)
-for module in (templates, editor, contracts, batches, verifying, figures):
+for module in (templates, editor, contracts, batches, evidence, statistics):
     router.include_router(module.router, prefix="/console/{school}")

@@ -8,13 +8,13 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
-from engross.client.batches import MAX_FILE_BYTES
+from engross.batches.sheets.rows import MAX_FILE_BYTES
 from engross.schemas.batches import BatchOptions
 from engross.schemas.errors import InvalidRequest, NotAllowed
 from engross.web import files, limits
 from engross.web.access import Heavy
 from engross.web.bodies import Form, read_form
-from engross.web.console.runs import OpenBatches
+from engross.web.console.open_batches import OpenBatches
 from engross.web.console.session import Issuer
 from engross.web.console.views import go_to, page
 

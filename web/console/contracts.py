@@ -1,11 +1,11 @@
-"""Contracts: finding one, reading its story, and putting it right."""
+"""Contracts: finding one, reading its timeline, and putting it right."""
 
 from urllib.parse import quote, urlencode
 
 from fastapi import APIRouter, Request, Response
 
 from engross.schemas.jobs import Job, JobFilter
-from engross.schemas.steps import workflow_id
+from engross.schemas.runs import workflow_id
 from engross.web.access import Heavy, Visitor
 from engross.web.api import contracts as api
 from engross.web.bodies import read_form
@@ -45,14 +45,16 @@ async def replay_all(visitor: Operator, request: Request) -> Response:
 
 @router.get("/{job_id}")
 async def contract(visitor: Issuer, request: Request, job_id: str) -> Response:
-    story = await visitor.engross.audit.story(job_id)
-    return page(request, "contract", job=story.job, story=story, temporal=_in_temporal(visitor, story.job))
+    timeline = await visitor.engross.audit.timeline(job_id)
+    return page(
+        request, "contract", job=timeline.job, timeline=timeline, temporal=_in_temporal(visitor, timeline.job)
+    )
 
 
 @router.get("/{job_id}/pages")
 async def pages(visitor: Issuer, _: Heavy, request: Request, job_id: str) -> Response:
     pdf = await visitor.engross.contracts.download(job_id)
-    return page(request, "proof", findings=None, pictures=await visitor.engross.templates.pictures(pdf))
+    return page(request, "pages", findings=None, pictures=await visitor.engross.templates.pictures(pdf))
 
 
 @router.get("/{job_id}/pdf")
@@ -88,9 +90,9 @@ def _filters(request: Request) -> dict[str, str]:
 
 
 def _in_temporal(visitor: Visitor, job: Job) -> str | None:
-    services = visitor.engross.context.services
-    if not (services.connection.ui_url and visitor.key.may("operate")):
+    ui_url = visitor.engross.connection.ui_url
+    if not (ui_url and visitor.key.may("operate")):
         return None
     workflow = quote(workflow_id(job.school, job.key), safe="")
-    namespace = services.settings.temporal_namespace
-    return f"{services.connection.ui_url.rstrip('/')}/namespaces/{namespace}/workflows/{workflow}"
+    namespace = visitor.engross.settings.temporal_namespace
+    return f"{ui_url.rstrip('/')}/namespaces/{namespace}/workflows/{workflow}"

@@ -10,7 +10,7 @@ from engross.schemas.base import now
 from engross.schemas.drafts import Draft
 from engross.schemas.errors import InvalidRequest, InvalidTemplate
 from engross.web import limits
-from engross.web.access import Heavy, Visitor, door_of
+from engross.web.access import Heavy, Visitor, state_of
 from engross.web.bodies import Form, read_form
 from engross.web.console.session import Author
 from engross.web.console.templates import show_version
@@ -70,13 +70,13 @@ async def edit(visitor: Author, request: Request, draft_id: str) -> Response:
 async def preview(visitor: Author, _: Heavy, request: Request, draft_id: str, sample: str = "") -> Response:
     templates = visitor.engross.templates
     files = (await visitor.engross.drafts.read(draft_id))[1]
-    report = await templates.check(files, stretch=False)
+    report = await templates.check(files, extremes=False)
     samples, pictures = _samples(files), []
     shown = sample or next(iter(samples), "")
     if shown in report.page_counts:
         with suppress(InvalidTemplate):  # Its mistakes are among the findings.
             pictures = await templates.pictures(await templates.preview(files, files[samples[shown]]))
-    return page(request, "proof", findings=report.findings, pictures=pictures)
+    return page(request, "pages", findings=report.findings, pictures=pictures)
 
 
 @router.post("/{draft_id}")
@@ -89,7 +89,7 @@ async def save(visitor: Author, request: Request, draft_id: str) -> dict[str, ob
 async def commit(visitor: Author, request: Request, draft_id: str) -> Response:
     form, began = await read_form(request, limits.UPLOAD_BYTES), now()
     draft = await _save(visitor, draft_id, form)
-    with door_of(request).heavy.passing(visitor.school):
+    with state_of(request).heavy.passing(visitor.school):
         version = await visitor.engross.drafts.commit(draft.draft_id, form.text("note"))
     return show_version(visitor, version, "saved" if version.committed_at >= began else "unchanged")
 

@@ -9,7 +9,7 @@ from fastapi.responses import RedirectResponse
 from engross.client.access import SIGN_IN_LIFETIME
 from engross.schemas.access import AccessKey, Permission
 from engross.schemas.errors import Forbidden, Unauthenticated
-from engross.web.access import Visitor, door_of
+from engross.web.access import Visitor, state_of
 from engross.web.bodies import read_form
 from engross.web.console.views import home_of, page
 
@@ -31,7 +31,7 @@ async def require_own_origin(request: Request) -> None:
 
 
 async def _key(request: Request) -> AccessKey:
-    return await door_of(request).keys.signed_in(request.cookies.get(COOKIE, ""))
+    return await state_of(request).keys.signed_in(request.cookies.get(COOKIE, ""))
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Needs:
     permission: Permission
 
     async def __call__(self, request: Request, school: str) -> Visitor:
-        visitor = door_of(request).let_in(request, await _key(request), school)
+        visitor = state_of(request).let_in(request, await _key(request), school)
         visitor.key.require(self.permission)
         if visitor.key.school is None:
             await visitor.engross.schools.get()  # A mistyped address must not create a school.
@@ -62,7 +62,7 @@ async def front(request: Request) -> Response:
     key = await _key(request)
     if key.school:
         return RedirectResponse(f"{home_of(key.school)}/templates", 303)
-    return page(request, "schools", schools=await door_of(request).schools.list())
+    return page(request, "schools", schools=await state_of(request).schools.list())
 
 
 @router.get("/login")
@@ -73,7 +73,7 @@ async def sign_in_form(request: Request, wanted: Next = "/") -> Response:
 @router.post("/login")
 async def sign_in(request: Request, wanted: Next = "/") -> Response:
     try:
-        token = await door_of(request).keys.sign_in((await read_form(request)).text("key"))
+        token = await state_of(request).keys.sign_in((await read_form(request)).text("key"))
     except Unauthenticated as refusal:
         return page(request, "login", 401, wanted=wanted, refusal=refusal.summary)
     response = RedirectResponse(wanted if wanted.startswith("/console/") else "/", 303)
@@ -91,7 +91,7 @@ async def sign_in(request: Request, wanted: Next = "/") -> Response:
 
 @router.post("/logout")
 async def sign_out(request: Request) -> Response:
-    await door_of(request).keys.sign_out(request.cookies.get(COOKIE, ""))
+    await state_of(request).keys.sign_out(request.cookies.get(COOKIE, ""))
     response = RedirectResponse("/login", 303)
     response.delete_cookie(COOKIE)
     return response

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from engross.documents.authoring.checking import check
-from engross.documents.authoring.stretching import MANY_ROWS, Stretcher
+from engross.documents.authoring.extremes import MANY_ROWS, ExtremeSamples
 from engross.documents.content import builtin_folder, read_folder
 from support.templates import AGREEMENT, SIGNED_BY_SCHOOL, agreement, builtin, template_files
 
@@ -77,7 +77,7 @@ def test_a_signature_that_only_some_data_gets_is_found():
     [finding] = check(files).findings
     assert "no rows" in finding.message
     assert "is missing" in finding.message
-    assert check(files, stretch=False).ok
+    assert check(files, extremes=False).ok
 
 
 def test_an_unguarded_optional_field_of_an_optional_object_is_found():
@@ -112,14 +112,14 @@ def test_an_optional_field_that_could_not_be_tried_is_a_warning():
 
 def test_extremes_fit_the_schema_and_are_extreme():
     for template in (agreement(), builtin("enrolment"), builtin("invoice")):
-        stretcher = Stretcher(template.schema, template.samples.values())
+        extreme_samples = ExtremeSamples(template.schema, template.samples.values())
         for sample in template.samples.values():
-            for _, data, _ in stretcher.extremes(sample):
+            for _, data, _ in extreme_samples.extremes(sample):
                 template.schema.apply(data)
 
     template = builtin("enrolment")
     minimal = template.samples["minimal"]
-    made = {change: data for change, data, _ in Stretcher(template.schema, [minimal]).extremes(minimal)}
+    made = {change: data for change, data, _ in ExtremeSamples(template.schema, [minimal]).extremes(minimal)}
     assert made["every optional field"].keys() == template.schema.shape.properties.keys()
     assert len(made["the longest texts and largest numbers"]["school"]["signatory"]["name"]) == 200
     assert len(made["many rows"]["courses"]) == MANY_ROWS

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from engross.documents.authoring.comparing import compare, wording
-from engross.documents.authoring.narrowing import refusals
+from engross.documents.authoring.compatibility import refusals
 from engross.documents.data_schema import DataSchema
 from engross.schemas.data import normalize
 from engross.schemas.errors import InvalidRequest

@@ -126,7 +126,7 @@ async def test_refusals_name_the_field_bind_nothing_and_no_data_reaches_an_answe
         others += [await raw("{}", key=key) for key in ("k" * 201, b"\xff")]
         others += [await issuer.issue("k", template=path) for path in (str(AGREEMENT), "../agreement", ".")]
         await issuer.get(f"/v1/{marker}")
-        monkeypatch.setattr(site.stores.admission, "admit", break_down)
+        monkeypatch.setattr(site.stores.admission, "bind", break_down)
         crash = await issuer.issue("k")
 
     for field, answer in by_field.items():

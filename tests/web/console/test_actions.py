@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from engross.web.console import runs
+from engross.web.console import open_batches
 from support.front import HOME, agreement_files
 from support.site import eventually, sample
 
@@ -25,7 +25,7 @@ async def after(console, path, **options):
 async def test_a_bad_version_is_rolled_back_and_what_failed_on_it_is_replayed(front, working):
     console, templates = await front.console(), working.engross.templates
     picky = await templates.store(agreement_files("## Terms", "{% if grade is defined %}\n中\n{% endif %}\n"))
-    working.stores.versions.publish(working.engross.context.caller, picky.version)
+    working.stores.versions.publish(working.engross._context.caller, picky.version)
     for key in ("first", "second"):
         assert (await working.issue(key, sample(grade=4))).status == "failed"
 
@@ -54,7 +54,7 @@ async def test_a_job_is_cancelled_and_a_copy_is_started_and_discarded(front, sit
 
 
 async def test_open_batches_are_few_and_go_when_closed_or_old(front, monkeypatch):
-    monkeypatch.setattr(runs, "MAX_PER_SCHOOL", 1)
+    monkeypatch.setattr(open_batches, "MAX_PER_SCHOOL", 1)
     console, held = await front.console(), front.app.state.runs
     sheet = b"Reference,Agreed on,Student,Guardian,Code,Title,Fee\nR1,2027-03-01,Ada,Wen,M1,Geometry,10\n"
     form = {"data": {"template": "agreement", "key_column": "Reference"}, "files": {"file": ("a.csv", sheet)}}
@@ -65,7 +65,7 @@ async def test_open_batches_are_few_and_go_when_closed_or_old(front, monkeypatch
     await after(console, f"batches/{run.run_id}/close")
     assert held.of("northfield") == []
 
-    monkeypatch.setattr(runs, "KEEP_SECONDS", 0)
+    monkeypatch.setattr(open_batches, "KEEP_SECONDS", 0)
     assert (await console.post(f"{HOME}/batches", **form)).status_code == 303
     await eventually(lambda: asyncio.to_thread(lambda: held.of("northfield") == []))
 
@@ -88,6 +88,6 @@ async def test_a_finished_batch_keeps_no_data_and_serves_no_contract_that_was_er
     assert archive.namelist() == ["results-agreement.xlsx", "results-agreement.csv", kept.file]
     assert archive.read(kept.file) == await working.contracts.download(kept.job_id)
     assert zipfile.ZipFile(io.BytesIO(archive.read("results-agreement.xlsx"))).testzip() is None
-    spool = run.batch.ledger._spool._file
+    spool = run.batch.items._spool._file
     spool.seek(0)
     assert b"Geometry" not in spool.read()

@@ -6,7 +6,7 @@ const PAUSE_MS = 500;
 const RETRY_MS = 3000;
 
 const form = document.getElementById("editor");
-const [saving, sample, findings, proof] = ["saving", "sample", "findings", "proof"].map((id) =>
+const [saving, sample, findings, desk] = ["saving", "sample", "findings", "pages"].map((id) =>
   document.getElementById(id),
 );
 const sources = new Map([...form.querySelectorAll(".source")].map((source) => [source.dataset.file, source]));
@@ -60,13 +60,13 @@ async function draw() {
   drawing = true;
   const query = new URLSearchParams({ sample: sample.value });
   const answer = await fetchPage(`${form.dataset.address}/preview?${query}`).catch(() => null);
-  const pages = [...(answer?.page.getElementById("proof")?.children ?? [])];
+  const pages = [...(answer?.page.getElementById("pages")?.children ?? [])];
   findings.replaceChildren(...(answer?.page.getElementById("findings")?.children ?? resultOf(answer?.page)));
-  proof.classList.toggle("stale", !pages.length);
+  desk.classList.toggle("stale", !pages.length);
   if (pages.length) {
     // Decoded pictures have their height at once, so the reader keeps their place.
     await Promise.allSettled(pages.map((page) => document.adoptNode(page).decode()));
-    proof.replaceChildren(...pages);
+    desk.replaceChildren(...pages);
   }
   markLines();
   drawing = false;

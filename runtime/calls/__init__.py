@@ -1,1 +1,0 @@
-"""What child processes are asked to do. Each module loads its libraries only when it is called."""

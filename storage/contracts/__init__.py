@@ -1,0 +1,1 @@
+"""Jobs, and every change of their state."""

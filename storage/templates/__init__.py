@@ -1,0 +1,1 @@
+"""A school's template versions and drafts."""

@@ -1,0 +1,1 @@
+"""Logs, metrics and health checks. None of them holds contract data."""
