@@ -1,13 +1,15 @@
 """Running statements on the tables.
 
 They run on a plain connection. A session, with the objects that it tracks, would double the CPU time that
-a contract spends on its records. So a fetched row has the fields of its table's class, and is read-only.
+a contract spends on its records. So a fetched row is an instance of its class that no session knows,
+and is read-only.
 """
 
+from collections.abc import Sequence
 from functools import cache
-from typing import Any, cast
+from typing import Any
 
-from sqlalchemy import Connection, Insert, Update, bindparam, insert, update
+from sqlalchemy import Connection, Insert, bindparam, insert, update
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import class_mapper
 from sqlalchemy.sql.selectable import TypedReturnsRows
@@ -15,17 +17,24 @@ from sqlmodel import SQLModel
 
 
 def fetch[Row: SQLModel](connection: Connection, query: TypedReturnsRows[Row], **values: object) -> list[Row]:
-    return cast("list[Row]", connection.execute(query, values).all())
+    """`query` selects, or is `returning`, whole rows of one table."""
+    result = connection.execute(query, values)
+    columns = tuple(result.keys())
+    return [_instance(columns, row) for row in result.all()]
 
 
 def fetch_first[Row: SQLModel](
     connection: Connection, query: TypedReturnsRows[Row], **values: object
 ) -> Row | None:
-    return cast("Row | None", connection.execute(query, values).first())
+    result = connection.execute(query, values)
+    columns, row = tuple(result.keys()), result.first()
+    return None if row is None else _instance(columns, row)
 
 
 def fetch_one[Row: SQLModel](connection: Connection, query: TypedReturnsRows[Row], **values: object) -> Row:
-    return cast("Row", connection.execute(query, values).one())
+    result = connection.execute(query, values)
+    row: Row = _instance(tuple(result.keys()), result.one())
+    return row
 
 
 def fields_of(row: SQLModel, *names: str) -> dict[str, Any]:
@@ -46,11 +55,28 @@ def change[Row: SQLModel](connection: Connection, table: type[Row], row: Row, **
     """Change a locked row, and return it as it now is."""
     statement, key = _update_by_key(table)
     which = {f"its_{name}": getattr(row, name) for name in key}
-    return fetch_one(connection, cast("TypedReturnsRows[Row]", statement), **which, **values)
+    changed: Row = fetch_one(connection, statement, **which, **values)
+    return changed
+
+
+def _instance(columns: tuple[str, ...], values: Sequence[object]) -> Any:
+    """Without the constructor, which takes three times as long as a statement."""
+    table = _table_with(columns)
+    row = table.__new__(table)
+    vars(row).update(zip(columns, values, strict=True))
+    return row
 
 
 @cache
-def _update_by_key(table: type[SQLModel]) -> tuple[Update, list[str]]:
+def _table_with(columns: tuple[str, ...]) -> type[SQLModel]:
+    for table in SQLModel.__subclasses__():
+        if table.model_fields.keys() == set(columns):
+            return table
+    raise TypeError(f"No table's rows have just these columns: {', '.join(columns)}.")
+
+
+@cache
+def _update_by_key(table: type[SQLModel]) -> tuple[TypedReturnsRows[Any], list[str]]:
     key = [column.name for column in class_mapper(table).primary_key]
     return update(table).filter_by(**{name: bindparam(f"its_{name}") for name in key}).returning(table), key
 
