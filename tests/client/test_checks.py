@@ -121,7 +121,7 @@ async def test_a_job_that_was_admitted_under_looser_rules_runs_and_answers_its_r
     folder, data = CASES / "misspelt-data", {"fee": 100, "roll": 7}
     version = await working.engross.templates.store(folder)
     schema = working.stores.versions.schema_of(SCHOOL, version.version)
-    with monkeypatch._context() as earlier:
+    with monkeypatch.context() as earlier:
         earlier.setattr(schema, "admit", schema.apply)
         first = await working.contracts.admit(folder, data, key="k")
 

@@ -130,7 +130,7 @@ async def test_a_marker_in_every_field_shows_nowhere_but_in_the_pdf(site, worker
     crash = raising(KeyError(MARKER), KeyError(MARKER))
     await issue_through("renderer", renderer=HookedRenderer(site, before_render=crash))
     await issue_through("signer", signer=HookedSigner(site, quote_the_data))
-    with monkeypatch._context() as patch:
+    with monkeypatch.context() as patch:
         patch.setattr(Progress, "release", lose_the_database)
         await issue_through("outage")
     monkeypatch.setattr(steps.render, "timeout", 0.5)

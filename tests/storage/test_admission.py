@@ -155,7 +155,7 @@ async def test_an_erasure_between_upload_and_binding_cannot_leave_a_job_without_
         store.purge(twin.job_id, upload_may_land=True)
         return digest
 
-    with monkeypatch._context() as patched:
+    with monkeypatch.context() as patched:
         patched.setattr(store, "put", put_then_erase_the_twin)
         with pytest.raises(Unavailable):
             await site.contracts.admit("agreement", sample(), key="k")

@@ -192,7 +192,7 @@ def test_sheets_past_the_limits_are_refused(tmp_path, monkeypatch):
     with pytest.raises(LimitExceeded, match="2 rows"):
         drafts(write_csv(tmp_path, "Roll", "1", "2", "3"), {})
     for limit in ("MAX_UNPACKED_BYTES", "MAX_SETTINGS_BYTES"):
-        with monkeypatch._context() as patch:
+        with monkeypatch.context() as patch:
             patch.setattr(workbooks, limit, 10)
             with pytest.raises(LimitExceeded, match="unpacks to more"):
                 drafts(write_xlsx(tmp_path, ["Roll"], [1]), {})

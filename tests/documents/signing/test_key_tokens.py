@@ -123,7 +123,7 @@ def test_a_mistaken_uri_is_refused_without_showing_the_pin(token, uri, reason):
 def test_a_pin_that_was_refused_is_not_tried_again(token, monkeypatch):
     with pytest.raises(InvalidSigningKey, match="refused the PIN"):
         open_signer(token.uri("object=rsa"), "777000")
-    with monkeypatch._context() as patched:
+    with monkeypatch.context() as patched:
         patched.setattr(
             pkcs11, "lib", lambda _: Mock(get_token=lambda **_: pytest.fail("It was tried again."))
         )
