@@ -18,13 +18,19 @@ from engross.schemas.schools import School
 from engross.signers import Signer, Signers
 from engross.storage.stores import Stores
 
-CHECKPOINT_INTERVAL = timedelta(hours=1)
-
 log = structlog.get_logger()
 
 
 class EvidenceActivities:
-    def __init__(self, stores: Stores, signers: Signers, files: RequestFiles) -> None:
+    def __init__(
+        self,
+        stores: Stores,
+        signers: Signers,
+        files: RequestFiles,
+        *,
+        checkpoint_interval: timedelta = timedelta(hours=1),
+    ) -> None:
+        self._checkpoint_interval = checkpoint_interval
         self._files = files
         self._stores = stores
         self._signers = signers
@@ -69,7 +75,7 @@ class EvidenceActivities:
         chains = self._stores.chains
         latest = chains.latest_checkpoint(school.slug)
         if latest and (
-            latest.at > now() - CHECKPOINT_INTERVAL or latest.length >= chains.head(school.slug).length
+            latest.at > now() - self._checkpoint_interval or latest.length >= chains.head(school.slug).length
         ):
             return False
         try:

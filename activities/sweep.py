@@ -10,25 +10,27 @@ from engross.schemas.base import now
 from engross.storage.stores import Stores
 from engross.temporal import contracts, events, templates
 
-_PAGE = 200
 _EXPIRIES_PER_SWEEP = 1000
-SETTLING_TIME = timedelta(seconds=15)
-"""A job that has never run, and is younger than this, is left to the client that is starting its workflow."""
 
 log = structlog.get_logger()
 
 
 class SweepActivities:
-    def __init__(self, stores: Stores, files: RequestFiles) -> None:
+    def __init__(
+        self, stores: Stores, files: RequestFiles, *, page_size: int = 200, settling_seconds: float = 15
+    ) -> None:
+        """What is younger than `settling_seconds` and has never run is left to the client that starts it."""
         self._stores = stores
         self._files = files
+        self._page_size = page_size
+        self._settling = timedelta(seconds=settling_seconds)
 
     async def resume_jobs(self) -> int:
         """The run that takes a job over also closes the attempts that its last owner abandoned."""
         resumed, after, began = 0, "", now()
-        while page := await self._stores.run(self._stores.jobs.unfinished, began, _PAGE, after):
+        while page := await self._stores.run(self._stores.jobs.unfinished, began, self._page_size, after):
             for job in page:
-                if job.attempts or job.admitted_at <= began - SETTLING_TIME:
+                if job.attempts or job.admitted_at <= began - self._settling:
                     resumed += await self._resume(job.school, job.job_id)
             after = page[-1].job_id
         return resumed
@@ -38,7 +40,9 @@ class SweepActivities:
 
     async def start_previews(self) -> int:
         """For built-in versions, and those that `issue` made from a folder."""
-        waiting = await self._stores.run(self._stores.previews.never_run, now() - SETTLING_TIME, _PAGE)
+        waiting = await self._stores.run(
+            self._stores.previews.never_run, now() - self._settling, self._page_size
+        )
         return sum([await templates.start_preview(activity.client(), ids) for ids in waiting])
 
     async def apply_retention(self) -> int:

@@ -24,10 +24,10 @@ class Operations:
         wanted = only or JobFilter()
         return await self._context.stored(lambda stores: stores.jobs.causes(self._context.school, wanted))
 
-    async def select(self, only: JobFilter) -> AsyncIterator[Job]:
+    async def select(self, only: JobFilter, *, page_size: int = MAX_PAGE) -> AsyncIterator[Job]:
         """Every job that matches, newest first, read a page at a time."""
         before = None
-        while page := await Contracts(self._context).list(only, limit=MAX_PAGE, before=before):
+        while page := await Contracts(self._context).list(only, limit=page_size, before=before):
             for job in page:
                 yield job
             before = page[-1].job_id

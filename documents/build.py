@@ -1,6 +1,7 @@
 """The name of the code that turns a template version and data into bytes."""
 
 import unicodedata
+from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -30,15 +31,15 @@ _BESIDE_THE_RENDERER = ("documents/authoring", "documents/measuring", "documents
 
 
 @cache
-def renderer_build() -> str:
+def renderer_build(package: Path = _PACKAGE, installed: Callable[[str], str] = version) -> str:
     """Such as `engross-0.1.0+3f9a61c07be2`: the release, and a digest of its renderer and libraries."""
-    parts = {f"library/{name}": version(name).encode() for name in LIBRARIES}
+    parts = {f"library/{name}": installed(name).encode() for name in LIBRARIES}
     parts["python/unicode"] = unicodedata.unidata_version.encode()
-    return f"engross-{version('engross')}+{short(version_of(digests_of(parts | renderer_sources())))}"
+    return f"engross-{version('engross')}+{short(version_of(digests_of(parts | renderer_sources(package))))}"
 
 
-def renderer_sources() -> dict[str, bytes]:
-    paths = {path.relative_to(_PACKAGE).as_posix(): path for glob in _SOURCES for path in _PACKAGE.glob(glob)}
+def renderer_sources(package: Path = _PACKAGE) -> dict[str, bytes]:
+    paths = {path.relative_to(package).as_posix(): path for glob in _SOURCES for path in package.glob(glob)}
     return {
         name: path.read_bytes().replace(b"\r\n", b"\n")
         for name, path in paths.items()

@@ -20,7 +20,7 @@ _BEGIN_ON_SQLITE = "BEGIN IMMEDIATE"
 # mid-transaction would hold its school's turn for ever.
 _BEGIN_ON_POSTGRESQL = (
     "BEGIN ISOLATION LEVEL READ COMMITTED; "
-    "SET LOCAL idle_in_transaction_session_timeout = '20s'; SET LOCAL lock_timeout = '25s'"
+    "SET LOCAL idle_in_transaction_session_timeout = '{idle}s'; SET LOCAL lock_timeout = '{lock}s'"
 )
 _INSUFFICIENT_PRIVILEGE = "42501"
 # The connection that was used last has the warmest caches.
@@ -30,10 +30,12 @@ _ON_BOTH = {"hide_parameters": True, "pool_use_lifo": True}
 class Database:
     """Opening one brings its tables up to date."""
 
-    def __init__(self, url: str | URL) -> None:
+    def __init__(self, url: str | URL, *, idle_seconds: int = 20) -> None:
         self.url = _parse(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.engine = _sqlite_engine(self.url) if self.is_sqlite else _postgresql_engine(self.url)
+        on_postgresql = _BEGIN_ON_POSTGRESQL.format(idle=idle_seconds, lock=idle_seconds + 5)
+        self._begin = _BEGIN_ON_SQLITE if self.is_sqlite else on_postgresql
         # SQLite's own wait for the write lock sleeps and polls; threads do better to queue here.
         self._writer: AbstractContextManager[object] = threading.Lock() if self.is_sqlite else nullcontext()
         self._migrate()
@@ -53,7 +55,7 @@ class Database:
     def write(self) -> Iterator[Connection]:
         """One transaction. Rows read `with_for_update` stay as they are until it ends."""
         with self._writer, self.read() as connection, connection.begin():
-            connection.exec_driver_sql(_BEGIN_ON_SQLITE if self.is_sqlite else _BEGIN_ON_POSTGRESQL)
+            connection.exec_driver_sql(self._begin)
             yield connection
 
     def check(self) -> None:

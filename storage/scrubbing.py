@@ -8,17 +8,15 @@ from pathlib import Path
 from engross.home import fault_of
 from engross.schemas.errors import Unavailable
 
-_PATIENCE_SECONDS = 30
 
-
-def scrub(file: Path) -> None:
+def scrub(file: Path, patience_seconds: float = 30) -> None:
     """Works while others use the file. Their writes wait for as long as it takes to copy it."""
     try:
-        with closing(sqlite3.connect(file, timeout=_PATIENCE_SECONDS, isolation_level=None)) as connection:
+        with closing(sqlite3.connect(file, timeout=patience_seconds, isolation_level=None)) as connection:
             # `secure_delete` is not enough: a page that was rebalanced keeps old copies of its rows.
             connection.execute("VACUUM")
             # The timeout covers readers and writers, but not another connection's checkpoint.
-            deadline = time.monotonic() + _PATIENCE_SECONDS
+            deadline = time.monotonic() + patience_seconds
             while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 if time.monotonic() > deadline:
                     raise Unavailable(f"{file} is being read, so its log could not be emptied.")

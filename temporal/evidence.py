@@ -29,9 +29,11 @@ async def write_bundle(client: Client, home: Path, contract: JobReference) -> st
     return await _execute(client, home, WriteEvidence.run, contract, name)
 
 
-async def sign_checkpoint(client: Client, home: Path, school: str) -> int:
+async def sign_checkpoint(
+    client: Client, home: Path, school: str, *, pick_up_seconds: float = PICK_UP_SECONDS
+) -> int:
     """The length at which a checkpoint is now stored."""
-    return await _execute(client, home, SignCheckpoint.run, school, ("checkpoint", school))
+    return await _execute(client, home, SignCheckpoint.run, school, ("checkpoint", school), pick_up_seconds)
 
 
 async def _execute[Workflow, Argument, Result](
@@ -40,6 +42,7 @@ async def _execute[Workflow, Argument, Result](
     workflow: MethodAsyncSingleParam[Workflow, Argument, Result],
     argument: Argument,
     name: tuple[str, ...],
+    pick_up_seconds: float = PICK_UP_SECONDS,
 ) -> Result:
     """Raises the error that the work ended in, or `Unavailable` if no worker did it in time."""
     with reachable(), RequestFiles(home).asking_for(*name):
@@ -54,7 +57,7 @@ async def _execute[Workflow, Argument, Result](
         )
         try:
             with suppress(TimeoutError):
-                return await asyncio.wait_for(run.result(), PICK_UP_SECONDS)
+                return await asyncio.wait_for(run.result(), pick_up_seconds)
             if (await run.describe(rpc_timeout=PATIENCE)).history_length <= _UNTOUCHED_HISTORY:
                 await run.terminate(rpc_timeout=PATIENCE)
             return await run.result()

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from engross import home as homes
+from engross.home import MAX_PATH_BYTES
 from engross.schemas.errors import InvalidSettings, Unavailable
 from engross.settings import Settings
 from engross.storage.stores import Stores
@@ -81,7 +81,7 @@ def test_a_folder_that_everyone_shares_and_a_file_are_refused_as_the_home(tmp_pa
 
 def test_the_longest_path_works_and_a_longer_one_is_refused(tmp_path):
     start = tmp_path / ("é" * 100)
-    longest = start / ("x" * (homes.MAX_PATH_BYTES - len(bytes(start)) - 1))
+    longest = start / ("x" * (MAX_PATH_BYTES - len(bytes(start)) - 1))
     with closing(Stores(Settings(home=longest))) as stores:
         stores.erasures.scrub()
     with pytest.raises(InvalidSettings, match="shorter"):

@@ -9,7 +9,7 @@ from structlog.testing import capture_logs
 from engross import worker
 from engross.documents.signing import create_development_key
 from engross.schemas.errors import InvalidSettings, InvalidSigningKey
-from engross.workflows import contracts as steps
+from engross.workflows.contracts import sign
 from support import keys
 from support.authority import running_authority
 from support.environment import environment_of
@@ -51,11 +51,11 @@ async def test_a_key_that_expires_under_a_running_worker_signs_nothing_more(work
 
 
 @pytest.mark.sqlite_only
-async def test_a_timestamp_outage_is_retried_and_the_level_is_kept(site, monkeypatch):
+async def test_a_timestamp_outage_is_retried_and_the_level_is_kept(site):
     async def has_been_refused_twice():
         return outcomes(await site.contracts.status("k"), "sign").count("Unavailable") > 1
 
-    monkeypatch.setattr(steps.sign, "first_pause", 0.1)
+    site.alter(sign, pause=0.1)
     with running_authority() as authority:
         changes = {"signing_level": "B-T", "timestamp_url": authority.timestamp_url}
         site.settings = site.settings.model_copy(update=changes)

@@ -24,7 +24,8 @@ from engross.web.problems import Problem
 
 def create_app(engross: Engross, rates: Rates | None = None) -> FastAPI:
     """`engross` lends its connections. Each request acts for its own key's school and holder."""
-    state, runs = AppState(engross, rates or Rates()), OpenBatches()
+    state = AppState(engross, rates or Rates())
+    runs = OpenBatches(state.rates.batch_seconds)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

@@ -93,7 +93,8 @@ def _limited(request: Request, limit: int) -> Request:
         raise too_large
     room = _Room(request)
     room.grow_to(declared)
-    deadline, received = asyncio.get_running_loop().time() + limits.BODY_SECONDS, 0
+    seconds = state_of(request).rates.body_seconds
+    deadline, received = asyncio.get_running_loop().time() + seconds, 0
 
     async def receive() -> Message:
         nonlocal received
@@ -101,7 +102,7 @@ def _limited(request: Request, limit: int) -> Request:
             async with asyncio.timeout_at(deadline):
                 message = await request.receive()
         except TimeoutError:
-            raise LimitExceeded(f"The request took more than {limits.BODY_SECONDS} s to arrive.") from None
+            raise LimitExceeded(f"The request took more than {seconds:g} s to arrive.") from None
         if message["type"] == "http.disconnect":
             raise InvalidRequest("The request was cut short. Send it again.")
         received += len(message.get("body", b""))

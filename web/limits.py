@@ -16,7 +16,6 @@ LARGE_BYTES = 4 * MIB
 """Parsing takes many times a body's size in memory, so only a few larger ones are in hand at once."""
 PREVIEW_BYTES = LARGE_BYTES
 UPLOAD_BYTES = 64 * MIB
-BODY_SECONDS = 120
 WAIT_SECONDS = 60
 
 
@@ -33,6 +32,10 @@ class Rates:
     medium_mib_per_school: int = 64
     """The bodies in hand that are neither small nor large, added up."""
     medium_mib_in_all: int = 256
+    body_seconds: float = 120
+    """How long a body may take to arrive."""
+    batch_seconds: float = 3600
+    """How long the console's page of a batch that is not running lasts."""
 
 
 class Gate:

@@ -29,7 +29,7 @@ _HEARTBEAT = timedelta(seconds=8)
 """A step whose worker dies is retried this soon, whatever its time limit."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Step[**P, R]:
     name: str
     summary: str | None

@@ -16,14 +16,13 @@ from engross.storage.database import Database
 from engross.storage.queries import add_if_absent, fetch
 from engross.storage.tables import CheckpointRow, EntryRow, IdentityRow, JobRow, LinkRow
 
-_PAGE = 2000
-
 
 class Chains:
     """Long readings go page by page, so that they hold no transaction open."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, *, page_size: int = 2000) -> None:
         self._database = database
+        self._page_size = page_size
 
     def head(self, school: str) -> Head:
         with self._database.read() as connection:
@@ -107,7 +106,7 @@ class Chains:
 
     def _links(self, school: str, after: int) -> Iterator[Sequence[tuple[int, str, str]]]:
         query = select(LinkRow.sequence, LinkRow.seal, LinkRow.link).where(LinkRow.school == school)
-        query = query.order_by(col(LinkRow.sequence)).limit(_PAGE)
+        query = query.order_by(col(LinkRow.sequence)).limit(self._page_size)
         while True:
             with self._database.read() as connection:
                 links = connection.execute(query.where(LinkRow.sequence > after)).all()

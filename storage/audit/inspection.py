@@ -23,7 +23,6 @@ from engross.storage.database import Database
 from engross.storage.tables import BlobUseRow, EntryRow, JobRow
 from engross.storage.templates.versions import Versions
 
-_PAGE = 500
 _READERS = 8
 
 
@@ -38,12 +37,22 @@ class _Case(NamedTuple):
 class Inspection:
     """One reading of one school. It keeps a page in memory at a time, and holds up no writer."""
 
-    def __init__(self, database: Database, store: Blobs, chains: Chains, versions: Versions, school: str):
+    def __init__(
+        self,
+        database: Database,
+        store: Blobs,
+        chains: Chains,
+        versions: Versions,
+        school: str,
+        *,
+        page_size: int = 500,
+    ):
         self._database = database
         self._blobs = store
         self._chains = chains
         self._versions = versions
         self._school = school
+        self._page_size = page_size
         self._sound: Counter[str] = Counter()
 
     def report(self, exported: Sequence[Checkpoint]) -> AuditReport:
@@ -115,7 +124,7 @@ class Inspection:
     def _cases(self, connection: Connection, which: Any) -> list[_Case]:
         execute = connection.execute
         query = select(JobRow).where(col(JobRow.school) == self._school, which).order_by(JobRow.job_id)
-        records = [dict(row) for row in execute(query.limit(_PAGE)).mappings()]
+        records = [dict(row) for row in execute(query.limit(self._page_size)).mappings()]
         ids = [record["job_id"] for record in records]
         ledgers, uses = defaultdict[str, Ledger](Ledger), defaultdict(set)
         entries = select(EntryRow).where(col(EntryRow.job_id).in_(ids))

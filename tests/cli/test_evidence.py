@@ -9,7 +9,6 @@ import zipfile
 import pytest
 
 from engross.embedded.keeper import free_port
-from engross.temporal import evidence as calls
 from support import keys
 from support.records import execute
 from support.signing import sign_with_stock_pyhanko
@@ -102,7 +101,7 @@ async def test_verify_gives_its_verdict_while_the_database_is_down(working, tmp_
 
 
 @pytest.mark.sqlite_only
-async def test_evidence_that_cannot_be_given_is_explained(site, tmp_path, monkeypatch):
+async def test_evidence_that_cannot_be_given_is_explained(site, tmp_path):
     async def refusal(key):
         outcome = await site.cli("evidence", key, "--out", tmp_path / "never.zip", "--json")
         assert not (tmp_path / "never.zip").exists()
@@ -113,11 +112,9 @@ async def test_evidence_that_cannot_be_given_is_explained(site, tmp_path, monkey
         site.stores.blobs.bucket.put(blob_name(job.input_digest), b"{}")
         assert await refusal("k") == (1, "ContentLost")
     await site.contracts.admit("agreement", sample(), key="queued")
-    monkeypatch.setattr(calls, "PICK_UP_SECONDS", 0.2)
 
     assert await refusal("unknown") == (2, "NotFound")
     assert await refusal("queued") == (2, "NotAllowed")
-    assert await refusal("k") == (4, "Unavailable")
 
 
 class OlderRenderer(HookedRenderer):

@@ -6,10 +6,14 @@ from datetime import timedelta
 
 import pytest
 
-from engross.activities import evidence
+from engross.activities.evidence import EvidenceActivities
+from engross.embedded.request_files import RequestFiles
 from engross.schemas.errors import Unavailable
-from engross.storage.audit import chains, inspection
-from engross.workflows import contracts as steps
+from engross.signers import Signers
+from engross.storage.audit.chains import Chains
+from engross.storage.audit.inspection import Inspection
+from engross.workflows.contracts import measure
+from engross.workflows.sweep import sign_due_checkpoints
 from support.records import drop_triggers, execute, rows
 from support.site import SCHOOL, sample
 from support.stand_ins import HookedRenderer
@@ -32,13 +36,20 @@ def undone_afterwards(site):
                 run(table.insert(), list(map(dict, found)))
 
 
+def report_in_small_pages(site):
+    database, blobs, versions = site.stores.database, site.stores.blobs, site.stores.versions
+    return Inspection(database, blobs, Chains(database, page_size=3), versions, SCHOOL, page_size=2).report(
+        []
+    )
+
+
 def number_of(site, event):
     return [body["event"] for body in site.entries()].index(event) + 1
 
 
 @pytest.mark.sqlite_only
-async def test_a_story_has_every_attempt_and_the_jobs_that_held_the_key_before(site, monkeypatch):
-    monkeypatch.setattr(steps.measure, "first_pause", 0.01)
+async def test_a_story_has_every_attempt_and_the_jobs_that_held_the_key_before(site):
+    site.alter(measure, pause=0.01)
     async with site.worker(renderer=HookedRenderer(site, before_measure=raising(Unavailable("Away.")))):
         failed = await fail(site, "k")
         await site.issue("other", sample(student="Someone Else"))
@@ -60,9 +71,7 @@ async def test_a_story_has_every_attempt_and_the_jobs_that_held_the_key_before(s
     assert "outcome=Unavailable" in (await site.cli("audit", "show", "other")).out
 
 
-async def test_each_change_to_the_records_is_found_and_its_entry_named(working, monkeypatch):
-    monkeypatch.setattr(chains, "_PAGE", 3)
-    monkeypatch.setattr(inspection, "_PAGE", 2)
+async def test_each_change_to_the_records_is_found_and_its_entry_named(working):
     job = await working.issue("k")
     await working.contracts.void("k", "A mistake")
     await fail(working, "replaced")
@@ -76,6 +85,7 @@ async def test_each_change_to_the_records_is_found_and_its_entry_named(working, 
     sound = (await working.cli("audit", "verify", "--json")).json
     counts = {"entries": length, "checkpoints": 1, "jobs": 4, "blobs": 8}
     assert sound == {"school": SCHOOL, "ok": True, "fault": None, **counts}
+    assert report_in_small_pages(working) == await working.engross.audit.verify()
 
     entry, unvoid = f"WHERE sequence = {voided}", "UPDATE jobs SET voided_at = NULL"
     defects = {
@@ -101,7 +111,7 @@ async def test_each_change_to_the_records_is_found_and_its_entry_named(working, 
     for expected, statements in defects.items():
         with undone_afterwards(working):
             execute(working, *statements)
-            assert expected in ((await working.engross.audit.verify()).fault or "nothing")
+            assert expected in (report_in_small_pages(working).fault or "nothing")
 
     for digest in (job.input_digest, job.output_digest, job.signed_digest):
         content = working.stores.blobs.get(SCHOOL, digest)
@@ -141,7 +151,7 @@ async def test_only_a_checkpoint_kept_elsewhere_exposes_a_chain_that_was_cut_or_
 
 
 @pytest.mark.sqlite_only
-async def test_the_sweep_signs_a_grown_chain_hourly_whatever_another_schools_key(working, monkeypatch):
+async def test_the_sweep_signs_a_grown_chain_hourly_whatever_another_schools_key(working):
     async def signed():
         return (await working.sweep())["sign_due_checkpoints"]
 
@@ -149,7 +159,9 @@ async def test_the_sweep_signs_a_grown_chain_hourly_whatever_another_schools_key
     assert await signed() == 1
     await working.engross.schools.set(legal_hold=True)
     assert await signed() == 0
-    monkeypatch.setattr(evidence, "CHECKPOINT_INTERVAL", timedelta())
+    parts = working.stores, Signers(working.settings), RequestFiles(working.settings.home)
+    eager = EvidenceActivities(*parts, checkpoint_interval=timedelta())
+    working.alter(sign_due_checkpoints, instead=eager.sign_due_checkpoints)
     assert [await signed(), await signed()] == [1, 0]
     assert (await working.engross.audit.verify()).checkpoints == 2
 
@@ -160,9 +172,7 @@ async def test_a_job_that_changes_while_it_is_read_is_no_fault(site, monkeypatch
     real, pending = site.stores.blobs.get, ["k"]
 
     def erase_first(school, digest):
-        for erasure in (
-            site.stores.erasures.record(site.engross._context.caller, pending.pop()) if pending else []
-        ):
+        for erasure in site.stores.erasures.record(site.caller, pending.pop()) if pending else []:
             site.stores.blobs.purge(erasure.job_id, upload_may_land=False)
         return real(school, digest)
 

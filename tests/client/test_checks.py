@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from temporalio.client import WorkflowFailureError
 
-from engross.client import sources
 from engross.documents import content
 from engross.schemas.batches import BatchOptions
 from engross.schemas.errors import InvalidRequest, InvalidTemplate
+from engross.worker import Source
 from support.site import SCHOOL
 from support.templates import SIGNED_BY_SCHOOL, page_texts, write_template
 
@@ -27,7 +27,7 @@ def letter(tmp_path, body):
 
 def stored_unchecked(site, folder):
     manifest = site.stores.versions.stage(content.read_folder(folder))
-    return site.stores.versions.commit(site.engross._context.caller, "letter", manifest)
+    return site.stores.versions.commit(site.caller, "letter", manifest)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ async def test_a_stored_version_with_a_mistake_opens_and_signs_nothing(working, 
     assert "body.md, line 1" in job.error.message
     assert (await working.contracts.admit(folder, DATA, key="k")).job_id == job.job_id
     assert await templates.store(await templates.files(version.reference)) == version
-    source = await sources.source_of(working.engross._context, version.reference)
+    source = Source(version.version, lambda: working.stores.versions.files(SCHOOL, version.version))
     again = await working.renderer.render(source, json.dumps(DATA).encode(), checks="none")
     assert page_texts(again.pdf)[0].startswith("Pay")
     [sample] = (await templates.diff(version.reference, letter(tmp_path, "Pay {{ fee }}"))).samples

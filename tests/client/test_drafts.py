@@ -3,11 +3,11 @@
 import pytest
 
 from engross.schemas.errors import InvalidTemplate, LimitExceeded, NotFound
-from engross.storage.templates import drafts as stored
+from engross.storage.templates.drafts import MAX_DRAFTS
 from support.site import SCHOOL
 
 
-async def test_a_draft_keeps_any_text_is_its_authors_alone_and_is_never_overwritten(site, monkeypatch):
+async def test_a_draft_keeps_any_text_is_its_authors_alone_and_is_never_overwritten(site):
     drafts = site.engross.drafts
     opened = await drafts.open("agreement", await site.engross.templates.files("agreement"))
     broken = "{% if \0 अ"
@@ -25,6 +25,7 @@ async def test_a_draft_keeps_any_text_is_its_authors_alone_and_is_never_overwrit
 
     with pytest.raises(NotFound):
         await site.engross.acting(SCHOOL, "someone else").drafts.read(saved.draft_id)
-    monkeypatch.setattr(stored, "MAX_DRAFTS", 2)
+    for _ in range(MAX_DRAFTS - 2):
+        site.stores.drafts.open(site.caller, "agreement", {}, [])
     with pytest.raises(LimitExceeded):
         await drafts.open("agreement", files)

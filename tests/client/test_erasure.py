@@ -5,7 +5,6 @@ import os
 import pty
 import threading
 from contextlib import suppress
-from datetime import timedelta
 from types import SimpleNamespace
 from unittest import mock
 
@@ -15,12 +14,12 @@ from temporalio.client import Client, WorkflowFailureError
 
 from engross.client import Engross
 from engross.embedded.keeper import free_port
-from engross.schemas.base import now
 from engross.settings import Settings
+from engross.storage.erasure import LONGEST_UPLOAD
 from engross.storage.tables import ErasureRow, JobRow
-from engross.workflows import contracts as steps
+from engross.workflows.contracts import sign
 from support.outages import lose_reply_to_first_signed_upload
-from support.records import files_holding, rows
+from support.records import backdate, files_holding, rows
 from support.runs import reset_to_start
 from support.site import AGREEMENT, SCHOOL, eventually, sample
 from support.troubles import RARE, blob_name
@@ -52,12 +51,9 @@ async def test_erasing_takes_all_of_one_key_and_nothing_of_another(site, monkeyp
         site.minio.make_bucket(name)
         site.minio.set_bucket_versioning(name, VersioningConfig(ENABLED))
     lose_reply_to_first_signed_upload(site, monkeypatch)
-    monkeypatch.setattr(steps.sign, "first_pause", 0.01)
-    monkeypatch.setattr("engross.storage.erasure.LONGEST_UPLOAD", timedelta())
+    site.alter(sign, pause=0.01)
     # Workers refuse a private address, so the events stay in the outbox.
-    site.stores.schools.change(
-        site.engross._context.caller, {"webhook_url": f"http://127.0.0.1:{free_port()}/"}
-    )
+    site.stores.schools.change(site.caller, {"webhook_url": f"http://127.0.0.1:{free_port()}/"})
     data = sample(student=MARKER)
 
     async with site.worker():
@@ -75,6 +71,9 @@ async def test_erasing_takes_all_of_one_key_and_nothing_of_another(site, monkeyp
         secrets = {MARKER, *digests_of(site, KEY)}
         assert all(secret in repr(rows(site)) for secret in secrets)
 
+        await site.engross.erasure.erase(KEY)
+        # An upload went unanswered, so its digest is remembered for as long as it might yet land.
+        backdate(site, LONGEST_UPLOAD, ErasureRow.settles_at, ErasureRow.due_at)
         erased = await site.cli("erase", KEY, "--yes", "--json")
 
         assert (erased.code, erased.json["status"], erased.json["signed_blob"]) == (0, "erased", None)
@@ -138,7 +137,7 @@ async def test_the_sweep_finishes_an_erasure_that_an_outage_or_a_crash_cut_short
         working.environment = usual | variables
         outcome = await working.cli("erase", key, "--yes")
         assert (outcome.code, "sweep will finish" in outcome.err) == (4, True)
-    working.stores.erasures.record(working.engross._context.caller, "crash")
+    working.stores.erasures.record(working.caller, "crash")
     assert len(working.blobs()) == 6
 
     async def is_finished():
@@ -172,7 +171,7 @@ async def test_an_upload_that_lands_after_its_job_was_erased_is_erased_too(worki
 
     assert [attempt.outcome for attempt in erased.attempts] == ["ok", "abandoned"]
     assert (len(working.blobs()), await runs_of(working)) == (1, [])
-    monkeypatch.setattr("engross.storage.erasure.now", lambda: now() + timedelta(hours=1))
+    backdate(working, LONGEST_UPLOAD, ErasureRow.settles_at, ErasureRow.due_at)
     assert (await working.sweep())["finish_erasures"] == 1
     assert working.blobs() == {}
     assert job.input_digest not in repr(rows(working))
@@ -183,7 +182,7 @@ async def test_no_file_of_a_running_embedded_stack_keeps_a_trace(tmp_path):
     home = tmp_path / "home"
     async with Engross(Settings(home=home)) as engross:
         template = (await engross.templates.store(AGREEMENT)).reference
-        bare = await Client.connect((await engross._context.temporal()).service_client.config.target_host)
+        bare = await Client.connect((await engross.connection.client()).service_client.config.target_host)
         request = {"key": "k", "template": template, "data": sample(student=MARKER)}
         job = await bare.execute_workflow("IssueContract", request, id="mine", task_queue="contracts")
         await reset_to_start(SimpleNamespace(bare=bare), "mine")

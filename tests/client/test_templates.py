@@ -9,7 +9,7 @@ from engross.client import Engross
 from engross.documents import Template
 from engross.schemas.errors import InvalidRequest, InvalidTemplate, LimitExceeded, NotAllowed, NotFound
 from engross.settings import Settings
-from support.site import AGREEMENT, SCHOOL, sample
+from support.site import AGREEMENT, SCHOOL, lend_renderer, sample
 from support.stand_ins import HookedRenderer
 from support.templates import page_texts, write_files
 from support.troubles import Gate
@@ -176,7 +176,8 @@ async def test_a_remote_asset_is_fetched_once_and_travels_with_the_version(site,
 
 async def test_authoring_stores_nothing_and_bad_files_are_refused(renderer, website, tmp_path):
     engross = Engross(Settings(home=tmp_path / "home"))
-    engross._context.services.renderer, templates = renderer, engross.templates
+    lend_renderer(engross, renderer)
+    templates = engross.templates
 
     assert (await templates.check(AGREEMENT, extremes=False)).ok
     assert len(await templates.pictures(await templates.preview(reworded("second"), sample()))) == 1

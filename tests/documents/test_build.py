@@ -16,10 +16,9 @@ def test_it_names_the_release():
     assert re.fullmatch(rf"engross-{re.escape(version('engross'))}\+[0-9a-f]{{12}}", build.renderer_build())
 
 
-def test_it_changes_with_a_library(monkeypatch):
-    before = fresh_build()
-    monkeypatch.setattr(build, "version", lambda name: "0" if name == "uharfbuzz" else version(name))
-    assert fresh_build() != before
+def test_it_changes_with_a_library():
+    other = fresh_build(installed=lambda name: "0" if name == "uharfbuzz" else version(name))
+    assert other != fresh_build()
 
 
 @pytest.mark.parametrize(
@@ -34,12 +33,11 @@ def test_it_changes_with_a_library(monkeypatch):
         ("documents/authoring/checking.py", False),
     ],
 )
-def test_it_changes_with_the_code_that_shapes_the_bytes(monkeypatch, tmp_path, path, matters):
-    monkeypatch.setattr(build, "_PACKAGE", tmp_path)
-    before = fresh_build()
+def test_it_changes_with_the_code_that_shapes_the_bytes(tmp_path, path, matters):
+    before = fresh_build(tmp_path)
     (tmp_path / path).parent.mkdir(parents=True)
     (tmp_path / path).write_text("changed")
-    assert (fresh_build() != before) == matters
+    assert (fresh_build(tmp_path) != before) == matters
 
 
 def test_every_library_that_the_renderer_imports_is_accounted_for():

@@ -1,15 +1,14 @@
 """Cancelling with `engross cancel`, and with the request that the Temporal UI's button sends."""
 
 import asyncio
-import threading
 from contextlib import suppress
 
 import pytest
 from temporalio.client import WorkflowFailureError
 
 from engross.schemas.errors import LayoutFault, Unavailable
-from engross.storage.contracts.progress import Progress
-from engross.workflows import contracts as steps
+from engross.workflows.contracts import audit, render, sign
+from engross.workflows.ownership import admit, end
 from support.runs import handle_of
 from support.site import eventually, sample
 from support.stand_ins import HookedRenderer, HookedSigner
@@ -37,27 +36,6 @@ async def cancel_and_let_the_run_hear(handle):
     await eventually(has_heard)
 
 
-@pytest.fixture
-def hold(monkeypatch):
-    """`hold(name)` stops a method of `Progress` just after it commits. Gives two events: reached, go on."""
-    reached, go_on = threading.Event(), threading.Event()
-
-    def install(name):
-        real = getattr(Progress, name)
-
-        def held(*arguments, **options):
-            result = real(*arguments, **options)
-            reached.set()
-            go_on.wait()
-            return result
-
-        monkeypatch.setattr(Progress, name, held)
-        return reached, go_on
-
-    yield install
-    go_on.set()
-
-
 async def test_a_run_cancelled_before_any_worker_saw_it_is_not_brought_back_by_the_sweep(site):
     await site.contracts.submit("agreement", sample(), key="typed")
     handles = {"typed": handle_of(site, "typed"), "bare": await site.start_bare("bare")}
@@ -73,21 +51,23 @@ async def test_a_run_cancelled_before_any_worker_saw_it_is_not_brought_back_by_t
 
 
 @pytest.mark.parametrize(
-    ("commit", "closed", "status"),
+    ("step", "closed", "status"),
     [
-        ("claim", "CANCELED", "cancelled"),
-        ("record_render", "CANCELED", "cancelled"),
-        ("record_candidate", "CANCELED", "cancelled"),
-        ("release", "COMPLETED", "signed"),
+        (admit, "CANCELED", "cancelled"),
+        (render, "CANCELED", "cancelled"),
+        (sign, "CANCELED", "cancelled"),
+        (audit, "COMPLETED", "signed"),
     ],
+    ids=["admit", "render", "sign", "audit"],
 )
-async def test_cancelling_the_run_works_until_the_contract_is_released(site, hold, commit, closed, status):
-    reached, go_on = hold(commit)
+async def test_cancelling_the_run_works_until_the_contract_is_released(site, step, closed, status):
+    gate = Gate()
+    site.alter(step, after=gate)
     async with site.worker():
         handle = await site.start_bare("k")
-        await asyncio.to_thread(reached.wait)
+        await gate.reached.wait()
         await cancel_and_let_the_run_hear(handle)
-        go_on.set()
+        gate.open()
         assert await ending(handle) == (closed, status)
 
     job = await site.contracts.status("k")
@@ -96,21 +76,19 @@ async def test_cancelling_the_run_works_until_the_contract_is_released(site, hol
     assert len(site.entries("contract.signed")) == (status == "signed")
 
 
-async def test_a_run_cancelled_while_it_records_a_failure_still_records_it(site, monkeypatch):
-    real, down, tried = Progress.end, [True], threading.Event()
+async def test_a_run_cancelled_while_it_records_a_failure_still_records_it(site):
+    tried = asyncio.Event()
 
-    def end(*arguments):
+    async def lack_the_database():
         tried.set()
-        if down:
-            raise Unavailable("The database is away.")
-        return real(*arguments)
+        raise Unavailable("The database is away.")
 
-    monkeypatch.setattr(Progress, "end", end)
+    site.alter(end, pause=0.1, before=lack_the_database)
     async with site.worker(renderer=HookedRenderer(site, before_render=raising(LayoutFault("A fault.")))):
         handle = await site.start_bare("k")
-        await asyncio.to_thread(tried.wait)
+        await tried.wait()
         await cancel_and_let_the_run_hear(handle)
-        down.clear()
+        site.alter(end)
         assert await ending(handle) == ("CANCELED", "failed")
 
 
@@ -126,9 +104,8 @@ async def test_cancelling_a_run_that_only_waits_for_another_leaves_the_job_alone
         assert await ending(owner) == ("COMPLETED", "signed")
 
 
-async def test_a_job_in_a_retry_pause_is_cancelled_at_once_and_can_be_replayed_at_once(site, monkeypatch):
-    monkeypatch.setattr(steps.render, "first_pause", 3600)
-    monkeypatch.setattr(steps.render, "longest_pause", 3600)
+async def test_a_job_in_a_retry_pause_is_cancelled_at_once_and_can_be_replayed_at_once(site):
+    site.alter(render, pause=3600)
 
     async def is_pausing():
         return outcomes(await site.contracts.status("k"), "render") == ["Unavailable"]
@@ -151,7 +128,7 @@ async def test_a_job_in_a_retry_pause_is_cancelled_at_once_and_can_be_replayed_a
 
 
 async def test_a_job_cancelled_while_it_is_being_signed_stores_no_signed_pdf(site):
-    signer = HookedSigner(site, lambda _: site.stores.amendments.cancel(site.engross._context.caller, "k"))
+    signer = HookedSigner(site, lambda _: site.stores.amendments.cancel(site.caller, "k"))
     async with site.worker(signer=signer):
         with pytest.raises(WorkflowFailureError) as raised:
             await (await site.start_bare("k")).result()

@@ -13,9 +13,8 @@ from temporalio.converter import DataConverter
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import Unavailable
 from engross.schemas.jobs import JobFilter
-from engross.storage.contracts.progress import Progress
 from engross.telemetry import logs
-from engross.workflows import contracts as steps
+from engross.workflows.contracts import audit, render, sign
 from support.codec import Encrypting
 from support.runs import handle_of
 from support.site import AGREEMENT, SCHOOL, Site, eventually, sample
@@ -68,11 +67,11 @@ def worker_logs(capfd):
 
 
 @pytest.mark.postgresql_only
-async def test_a_marker_in_every_field_shows_nowhere_but_in_the_pdf(site, worker_logs, tmp_path, monkeypatch):
+async def test_a_marker_in_every_field_shows_nowhere_but_in_the_pdf(site, worker_logs, tmp_path):
     shown, codes = [], {}
-    for step in (steps.render, steps.sign, steps.audit):
-        monkeypatch.setattr(step, "attempts", 2)
-        monkeypatch.setattr(step, "first_pause", 0.01)
+    twice = {"attempts": 2, "pause": 0.01}
+    for step in (render, sign):
+        site.alter(step, **twice)
 
     async def command(*arguments):
         result = await site.cli(*arguments)
@@ -95,7 +94,7 @@ async def test_a_marker_in_every_field_shows_nowhere_but_in_the_pdf(site, worker
         logging.getLogger("a.library").error("It broke.", exc_info=ValueError(MARKER))
         raise ValueError(MARKER)
 
-    def lose_the_database(*_):
+    async def lose_the_database():
         raise Unavailable("The database is away.") from OSError(MARKER)
 
     def letter(name, body):
@@ -130,10 +129,10 @@ async def test_a_marker_in_every_field_shows_nowhere_but_in_the_pdf(site, worker
     crash = raising(KeyError(MARKER), KeyError(MARKER))
     await issue_through("renderer", renderer=HookedRenderer(site, before_render=crash))
     await issue_through("signer", signer=HookedSigner(site, quote_the_data))
-    with monkeypatch.context() as patch:
-        patch.setattr(Progress, "release", lose_the_database)
-        await issue_through("outage")
-    monkeypatch.setattr(steps.render, "timeout", 0.5)
+    site.alter(audit, before=lose_the_database, **twice)
+    await issue_through("outage")
+    site.alter(audit)
+    site.alter(render, timeout=0.5, **twice)
     stalled = Gate()
     async with site.worker(renderer=HookedRenderer(site, before_render=stalled)):
         codes["timeout"] = (await site.issue("timeout", marked())).error.code

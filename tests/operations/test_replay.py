@@ -25,7 +25,7 @@ async def test_jobs_that_lacked_a_font_are_summed_up_and_moved_to_a_version_that
     await southgate.schools.create()
     await southgate.templates.store(agreement_with_rare_font(tmp_path / "fixed"))
     broken = await southgate.templates.store(AGREEMENT)
-    site.stores.versions.publish(southgate._context.caller, broken.version)
+    site.stores.versions.publish(site.caller.model_copy(update={"school": "southgate"}), broken.version)
     failed = [await fail(site, "a"), await fail(site, "b"), await fail(site, "c", "southgate")]
     signed = await site.issue("fine")
 
@@ -134,14 +134,13 @@ async def test_a_replay_that_would_be_wrong_is_refused_with_its_reason_and_chang
 
 
 @pytest.mark.sqlite_only
-async def test_filters_select_the_same_jobs_for_list_and_replay_and_mistakes_are_named(site, monkeypatch):
+async def test_filters_select_the_same_jobs_for_list_and_replay_and_mistakes_are_named(site):
     async with site.worker():
         for key in "abc":
             job = await fail(site, key)
     await site.contracts.admit("agreement", sample(), key="d")
     await site.contracts.cancel("d")
-    monkeypatch.setattr("engross.client.operations.MAX_PAGE", 2)
-    assert [each.key async for each in site.engross.operations.select(JobFilter())] == [*"dcba"]
+    assert [each.key async for each in site.engross.operations.select(JobFilter(), page_size=2)] == [*"dcba"]
 
     for options, keys in {
         "--failed": "cba",

@@ -4,19 +4,44 @@ from datetime import timedelta
 
 import pytest
 from sqlalchemy import update
+from temporalio.client import Client, Interceptor, OutboundInterceptor
+from temporalio.service import RPCError, RPCStatusCode
+from temporalio.testing import ActivityEnvironment
 
-from engross.activities import sweep as sweeping
+from engross.activities.sweep import SweepActivities
+from engross.embedded.request_files import RequestFiles
 from engross.schemas.base import now
-from engross.schemas.errors import LayoutFault, Unavailable
+from engross.schemas.errors import LayoutFault
 from engross.storage.blobs import GRACE
 from engross.storage.tables import BlobRow
-from engross.temporal import contracts
 from engross.temporal.sweep import SCHEDULE_ID
+from engross.workflows.sweep import resume_jobs
 from support.runs import forget, handle_of
 from support.servers import Temporal
 from support.site import Site, eventually, new_namespace, sample
 from support.stand_ins import HookedRenderer
 from support.troubles import Gate, blob_name, outcomes, raising
+
+
+def chores(site, **options):
+    return SweepActivities(site.stores, RequestFiles(site.settings.home), **options)
+
+
+class BeforeDescribing(Interceptor):
+    """Its client awaits `hook()` before it asks Temporal how a run stands."""
+
+    def __init__(self, hook):
+        self._hook = hook
+
+    def intercept_client(self, next):
+        hook = self._hook
+
+        class Describing(OutboundInterceptor):
+            async def describe_workflow(self, input):
+                await hook()
+                return await super().describe_workflow(input)
+
+        return Describing(next)
 
 
 async def all_signed(site, keys):
@@ -30,9 +55,8 @@ async def all_signed(site, keys):
 
 
 @pytest.mark.postgresql_only
-async def test_jobs_whose_run_was_terminated_lost_or_never_started_are_resumed(site, monkeypatch):
-    monkeypatch.setattr(sweeping, "_PAGE", 2)
-    monkeypatch.setattr(sweeping, "SETTLING_TIME", timedelta(hours=1))
+async def test_jobs_whose_run_was_terminated_lost_or_never_started_are_resumed(site):
+    site.alter(resume_jobs, instead=chores(site, page_size=2, settling_seconds=3600).resume_jobs)
     gate, started = Gate(), ["terminated", "lost", "alive"]
 
     async def are_rendering():
@@ -48,7 +72,7 @@ async def test_jobs_whose_run_was_terminated_lost_or_never_started_are_resumed(s
         await forget(site, handle_of(site, "lost"))
 
         assert (await site.sweep())["resume_jobs"] == 2
-        monkeypatch.setattr(sweeping, "SETTLING_TIME", timedelta())
+        site.alter(resume_jobs, instead=chores(site, page_size=2, settling_seconds=0).resume_jobs)
         assert (await site.sweep())["resume_jobs"] == 1
 
         async def are_taken_over():
@@ -64,27 +88,27 @@ async def test_jobs_whose_run_was_terminated_lost_or_never_started_are_resumed(s
 
 
 @pytest.mark.sqlite_only
-async def test_a_job_is_never_taken_for_lost_when_temporal_cannot_say_or_when_it_has_just_ended(
-    site, monkeypatch
-):
-    gate, real = Gate(), contracts.is_running
+async def test_a_job_is_never_taken_for_lost_when_temporal_cannot_say_or_when_it_has_just_ended(site):
+    gate, usual = Gate(), (await site.engross.connection.client()).config()
 
-    async def cannot_say(*_):
-        raise Unavailable("Temporal did not answer.")
+    async def sweep_with(hook):
+        environment = ActivityEnvironment(Client(**usual | {"interceptors": [BeforeDescribing(hook)]}))
+        site.alter(resume_jobs, instead=lambda: environment.run(chores(site, settling_seconds=0).resume_jobs))
+        return await site.sweep()
 
-    async def let_it_end_first(client, run):
+    async def cannot_say():
+        raise RPCError("No answer.", RPCStatusCode.UNAVAILABLE, b"")
+
+    async def let_it_end_first():
         gate.open()
         await handle.result()
-        return await real(client, run)
 
     async with site.worker(renderer=HookedRenderer(site, before_render=gate)):
         handle = await site.start_bare("k")
         await gate.reached.wait()
-        monkeypatch.setattr(contracts, "is_running", cannot_say)
-        results = await site.sweep()
+        results = await sweep_with(cannot_say)
         assert (results["resume_jobs"], results["delete_unused_blobs"]) == ("Unavailable", 0)
-        monkeypatch.setattr(contracts, "is_running", let_it_end_first)
-        assert (await site.sweep())["resume_jobs"] == 0
+        assert (await sweep_with(let_it_end_first))["resume_jobs"] == 0
 
     assert outcomes(await site.contracts.status("k"), "admit") == ["ok"]
 
@@ -109,18 +133,18 @@ async def test_only_a_blob_that_is_known_unused_and_old_is_deleted(site):
 
 
 @pytest.mark.sqlite_only
-async def test_workers_share_one_schedule_that_starts_the_sweep_and_keeps_an_operators_changes(
-    site, monkeypatch
-):
-    monkeypatch.setattr("engross.temporal.sweep._INTERVAL", timedelta(seconds=1))
-    monkeypatch.setattr(sweeping, "SETTLING_TIME", timedelta())
+async def test_workers_share_one_schedule_that_starts_the_sweep_and_keeps_an_operators_changes(site):
     await site.contracts.admit("agreement", sample(), key="k")
     with Temporal(schedules=True) as temporal:
         bare = await new_namespace(temporal.address)
         place = {"temporal_address": temporal.address, "temporal_namespace": bare.namespace}
         scheduled = Site(site.settings.model_copy(update=place), bare, site.renderer)
         schedule = bare.get_schedule_handle(SCHEDULE_ID)
+        scheduled.alter(resume_jobs, instead=chores(site, settling_seconds=0).resume_jobs)
         async with scheduled.worker():
+            [interval] = (await schedule.describe()).schedule.spec.intervals
+            assert interval.every == timedelta(minutes=1)
+            await schedule.trigger()
             await all_signed(site, ["k"])
             await schedule.pause()
             async with scheduled.worker():

@@ -1,7 +1,6 @@
 """What an operator finds in Temporal, without opening our database."""
 
 import re
-from unittest.mock import AsyncMock, Mock
 
 import pytest
 from playwright.async_api import async_playwright, expect
@@ -10,18 +9,16 @@ from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest
 from temporalio.client import WorkflowFailureError
 from temporalio.service import OperatorService, RPCError, RPCStatusCode
 
-from engross import worker
 from engross.schemas.digests import short
 from engross.schemas.errors import Unavailable
-from engross.storage.contracts.progress import Progress
-from engross.workflows import contracts as steps
 from engross.workflows import ownership
+from engross.workflows.contracts import render
 from engross.workflows.search_attributes import KEYS
 from support.programs import installed
 from support.runs import handle_of
 from support.site import SCHOOL, eventually, sample
 from support.stand_ins import HookedRenderer
-from support.troubles import Gate, fail
+from support.troubles import Gate, fail, raising
 
 pytestmark = pytest.mark.sqlite_only
 expect.set_options(timeout=60_000)
@@ -46,6 +43,16 @@ async def add_keywords(site, names):
     )
 
 
+def forbid_adding_keywords(monkeypatch):
+    """As Temporal Cloud does. The development server lets anyone."""
+
+    async def deny(*_, **__):
+        raise RPCError("Request unauthorized.", RPCStatusCode.PERMISSION_DENIED, b"")
+
+    for call in ("list_search_attributes", "add_search_attributes"):
+        monkeypatch.setattr(OperatorService, call, deny)
+
+
 async def has_one(site, query):
     async def is_found():
         return (await site.bare.count_workflows(query)).count == 1
@@ -67,7 +74,7 @@ async def test_in_a_browser_an_operator_finds_a_failure_reads_why_and_cancels_a_
     contracts = page.get_by_role("link", name=re.compile("^contract"))
     await expect(contracts).to_have_text([f"contract/{SCHOOL}/failed"])
     await contracts.click()
-    for text in (steps.render.summary, "MissingGlyph", "U+9AD9"):
+    for text in (render.summary, "MissingGlyph", "U+9AD9"):
         await expect(page.locator("body")).to_contain_text(text)
 
     gate = Gate()
@@ -96,9 +103,8 @@ async def test_a_submitted_contract_is_found_while_it_waits_and_its_run_updates_
     assert [name for update in updates for name in update.indexed_fields] == ["EngrossStatus"]
 
 
-async def test_a_run_that_could_not_take_up_its_job_is_not_found_as_running(site, monkeypatch):
-    monkeypatch.setattr(ownership.admit, "attempts", 1)
-    monkeypatch.setattr(Progress, "claim", Mock(side_effect=Unavailable("The database is away.")))
+async def test_a_run_that_could_not_take_up_its_job_is_not_found_as_running(site):
+    site.alter(ownership.admit, attempts=1, before=raising(Unavailable("The database is away.")))
     async with site.worker():
         await site.contracts.submit("agreement", sample(), key="k")
         with pytest.raises(WorkflowFailureError):
@@ -121,8 +127,9 @@ async def test_a_cancelled_run_that_only_waited_for_the_owner_is_not_found_as_ru
 
 
 async def test_keywords_that_were_added_after_the_worker_started_do_not_stay_at_running(site, monkeypatch):
-    monkeypatch.setattr(worker, "register_search_attributes", AsyncMock(return_value=False))
+    forbid_adding_keywords(monkeypatch)
     async with site.worker():
+        monkeypatch.undo()
         await add_keywords(site, [key.name for key in KEYS.values()])
         await site.issue("k")
     assert (await handle_of(site, "k").describe()).search_attributes["EngrossStatus"] == ["signed"]
@@ -139,13 +146,9 @@ async def test_a_worker_signs_on_a_cluster_that_has_no_room_for_its_search_attri
 async def test_a_worker_that_may_not_register_search_attributes_uses_them_if_they_are_there(
     site, monkeypatch, added_by_an_administrator
 ):
-    async def deny(*_, **__):
-        raise RPCError("Request unauthorized.", RPCStatusCode.PERMISSION_DENIED, b"")
-
     if added_by_an_administrator:
         await add_keywords(site, [key.name for key in KEYS.values()])
-    for call in ("list_search_attributes", "add_search_attributes"):
-        monkeypatch.setattr(OperatorService, call, deny)
+    forbid_adding_keywords(monkeypatch)
     async with site.worker():
         assert (await (await site.start_bare("k")).result())["status"] == "signed"
 

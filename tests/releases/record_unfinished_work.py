@@ -282,18 +282,18 @@ async def stop_in_mid_work(site, folder):
     if not site.settings.production:
         prolong(site.settings.home / "development-key.p12")
 
-    with recording.stops.installed():
-        async with site.worker(QUEUES, renderer=HookedRenderer(site, recording.before_render)):
-            await recording.publish()
-            await recording.drafts()
-            await recording.access_keys()
-            await recording.versions()
-            await recording.events_and_evidence()
-            await recording.keyless_contracts()
-            await recording.batch(folder / "batch")
-            await recording.contracts_at_each_step()
-            await recording.forget_finished_runs()
-            await recording.unanswered_steps()
+    renderer = HookedRenderer(site, recording.before_render)
+    async with site.worker(QUEUES, [recording.stops], renderer=renderer):
+        await recording.publish()
+        await recording.drafts()
+        await recording.access_keys()
+        await recording.versions()
+        await recording.events_and_evidence()
+        await recording.keyless_contracts()
+        await recording.batch(folder / "batch")
+        await recording.contracts_at_each_step()
+        await recording.forget_finished_runs()
+        await recording.unanswered_steps()
     await recording.work_that_no_worker_saw()
     await recording.check_stops()
     return recording.expected

@@ -83,9 +83,8 @@ def test_bad_data_is_refused_by_place_and_without_its_values(raw, kind, told):
     assert "SECRET" not in str(raised.value)
 
 
-def test_data_past_the_size_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(data, "MAX_BYTES", 100)
+def test_data_past_the_size_limit_is_refused():
     with pytest.raises(LimitExceeded):
-        data.parse(json.dumps({"a": "x" * 100}))
+        data.parse(json.dumps({"a": "x" * data.MAX_BYTES}))
     with pytest.raises(LimitExceeded):
-        data.serialize({"a": "x" * 100})
+        data.serialize({"a": "x" * data.MAX_BYTES})

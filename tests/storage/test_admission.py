@@ -71,7 +71,7 @@ async def test_production_needs_the_school_created_and_a_built_in_template_publi
 @pytest.mark.parametrize("seed", range(3))
 async def test_no_order_of_claims_failures_replays_and_corrections_releases_a_key_twice(site, seed):
     """Stale tickets are kept and used, as runs that were reset or given up for dead would use them."""
-    chance, stores, caller = random.Random(seed), site.stores, site.engross._context.caller
+    chance, stores, caller = random.Random(seed), site.stores, site.caller
     progress = stores.progress
 
     for key in map(str, range(8)):
@@ -151,7 +151,7 @@ async def test_an_erasure_between_upload_and_binding_cannot_leave_a_job_without_
 
     def put_then_erase_the_twin(school, content):
         digest = real(school, content)
-        site.stores.erasures.record(site.engross._context.caller, "twin")
+        site.stores.erasures.record(site.caller, "twin")
         store.purge(twin.job_id, upload_may_land=True)
         return digest
 

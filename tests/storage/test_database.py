@@ -43,13 +43,12 @@ def test_a_database_from_a_newer_release_is_refused(store_settings):
 
 
 @pytest.mark.postgresql_only
-def test_a_client_that_freezes_in_a_transaction_loses_its_turn(store_settings, monkeypatch):
-    impatient = database._BEGIN_ON_POSTGRESQL.replace("'20s'", "'1s'")
-    monkeypatch.setattr(database, "_BEGIN_ON_POSTGRESQL", impatient)
+def test_a_client_that_freezes_in_a_transaction_loses_its_turn(store_settings):
     caller = Caller(school="northfield", actor="asha")
 
     def freeze_until_another_has_written(stores):
-        with stores.database.write() as connection:
+        impatient = database.Database(stores.database.url, idle_seconds=1)
+        with closing(impatient), impatient.write() as connection:
             audit.append(connection, caller.school, "frozen", caller.actor)
             with ThreadPoolExecutor() as threads:
                 threads.submit(stores.schools.change, caller, {"legal_hold": True}).result()

@@ -40,9 +40,8 @@ def test_no_deleted_row_is_left_in_the_file_or_its_log_when_many_scrub_at_once(c
     assert set(re.findall("<[0-9a-f]{64}>", content.decode("latin-1"))) == set(secrets) - set(gone)
 
 
-def test_a_log_that_a_reader_holds_is_not_called_clean(connection, tmp_path, monkeypatch):
-    monkeypatch.setattr(scrubbing, "_PATIENCE_SECONDS", 0.05)
+def test_a_log_that_a_reader_holds_is_not_called_clean(connection, tmp_path):
     connection.executescript("BEGIN; SELECT * FROM notes")
 
     with pytest.raises(Unavailable, match="being read"):
-        scrubbing.scrub(tmp_path / "file.db")
+        scrubbing.scrub(tmp_path / "file.db", patience_seconds=0.05)

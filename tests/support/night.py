@@ -227,13 +227,11 @@ class Night:
         return [job async for job in self.site.engross.operations.select(JobFilter())]
 
     async def _unfinished(self):
-        def count(stores):
-            with stores.database.read() as connection:
-                return connection.scalars(
-                    select(func.count()).where(col(JobRow.status).in_(UNFINISHED))
-                ).one()
+        def count():
+            with self.site.stores.database.read() as connection:
+                return connection.scalar(select(func.count()).where(col(JobRow.status).in_(UNFINISHED)))
 
-        return await self.site.engross._context.stored(count)
+        return await asyncio.to_thread(count)
 
     def _start_worker(self):
         environment = self.site.environment | {"ENGROSS_RENDER_PROCESSES": "1"}

@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from sqlalchemy import text
+from sqlalchemy import select, text, update
 from sqlmodel import SQLModel
 
 
@@ -11,6 +11,16 @@ def execute(site, *statements, **values):
     with site.stores.database.write() as connection:
         for statement in statements:
             connection.execute(text(statement), values)
+
+
+def backdate(site, period, *columns):
+    """Move the times in these columns back, as if `period` had passed since they were written."""
+    with site.stores.database.write() as connection:
+        for column in columns:
+            for moment in sorted(set(connection.scalars(select(column).where(column.is_not(None))))):
+                connection.execute(
+                    update(column.table).where(column == moment).values({column: moment - period})
+                )
 
 
 def drop_triggers(site):

@@ -18,7 +18,9 @@ from temporalio.client import Client
 
 from engross import cli, worker
 from engross.client import Engross
+from engross.schemas.contracts import Caller
 from engross.storage.tables import EntryRow
+from support.alterations import Alterations
 from support.environment import environment_of
 
 SCHOOL = "northfield"
@@ -51,6 +53,11 @@ async def eventually(probe, seconds=90):
     return result
 
 
+def lend_renderer(engross, renderer):
+    """Have a client draw with `renderer`, in place of starting children of its own."""
+    engross._context.services.renderer = renderer
+
+
 class Outcome(NamedTuple):
     code: int
     out: str
@@ -70,18 +77,28 @@ class Site:
         self.renderer = renderer
         self.minio = minio
         self.engross = Engross(settings, school=SCHOOL, actor="asha")
-        self.engross._context.services.renderer = renderer
+        self.caller = Caller(school=SCHOOL, actor="asha")
+        lend_renderer(self.engross, renderer)
         self.contracts = self.engross.contracts
         self.stores = self.engross._context.services.stores()
         self.environment = clean_environment() | settings.environment()
+        self._alterations = Alterations()
 
     def close(self):
         self.stores.close()
 
+    def alter(self, step, **changes):
+        """Change a step for this site's workers, running or not: `site.alter(sign, pause=0.1, before=gate)`.
+
+        `Alteration` lists the changes. A later call for the step replaces the earlier one.
+        """
+        self._alterations.set(step, **changes)
+
     @asynccontextmanager
-    async def worker(self, queues=("contracts",), **parts):
+    async def worker(self, queues=("contracts",), interceptors=(), **parts):
         """A worker in this process. `parts` can replace its renderer or signer."""
-        async with worker.serve(self.settings, queues, **{"renderer": self.renderer, **parts}):
+        parts = {"renderer": self.renderer, "interceptors": [*interceptors, self._alterations], **parts}
+        async with worker.serve(self.settings, queues, **parts):
             yield
 
     async def cli(self, *arguments):
@@ -98,7 +115,7 @@ class Site:
     async def publish(self, folder=AGREEMENT):
         """Publish without the checks that a user's publish makes."""
         version = await self.engross.templates.store(folder)
-        return self.stores.versions.publish(self.engross._context.caller, version.version)
+        return self.stores.versions.publish(self.caller, version.version)
 
     async def issue(self, key, data=None, template="agreement", **options):
         """Submit and wait. A worker must be running."""

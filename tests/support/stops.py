@@ -3,11 +3,10 @@
 import asyncio
 from collections import defaultdict, deque
 from datetime import timedelta
-from unittest import mock
 
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
-from temporalio.worker import ActivityInboundInterceptor, Interceptor, Worker
+from temporalio.worker import ActivityInboundInterceptor, Interceptor
 
 PAUSE = timedelta(minutes=1)
 
@@ -32,19 +31,11 @@ async def lose_reply(work):
 
 
 class Stops(Interceptor):
-    """Applies to the workers that start within `installed()`."""
+    """Give it to a worker as one of its `interceptors`."""
 
     def __init__(self):
         self._waiting = defaultdict(deque)
         self._treatments = {}
-
-    def installed(self):
-        construct = Worker.__init__
-
-        def with_stops(worker, client, *, interceptors=(), **options):
-            construct(worker, client, interceptors=[self, *interceptors], **options)
-
-        return mock.patch.object(Worker, "__init__", with_stops)
 
     def next_at(self, step, treatment=postpone):
         """Treat the next run that reaches `step` so, at each attempt. The future gives the step's info."""

@@ -1,14 +1,15 @@
 """Who gets in. The walks take their routes from the application, so a new route cannot be left out."""
 
 import re
-from datetime import timedelta
 
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from engross.client import access
+from engross.client.access import SIGN_IN_LIFETIME
 from engross.schemas.errors import Unavailable
+from engross.storage.tables import SignInRow
 from support.front import HOME, agreement_files, problem, serving
+from support.records import backdate
 from support.site import SCHOOL, sample
 
 ROLES = {"issuer", "author", "approver", "operator"}
@@ -194,7 +195,7 @@ async def test_every_change_in_the_console_must_come_from_its_own_pages(front):
             assert "own pages" in problem(answer, 403)["detail"]
 
 
-async def test_a_sign_in_holds_on_another_server_until_it_is_ended_or_expires(front, site, monkeypatch):
+async def test_a_sign_in_holds_on_another_server_until_it_is_ended_or_expires(front, site):
     key = (await front.key()).key
     answer = await front.nobody.post(
         "/login?next=//elsewhere.invalid",
@@ -215,5 +216,7 @@ async def test_a_sign_in_holds_on_another_server_until_it_is_ended_or_expires(fr
     turned_away = await front.nobody.get(f"{HOME}/contracts", headers=browser)
     assert turned_away.headers["location"] == "/login?next=%2Fconsole%2Fnorthfield%2Fcontracts"
 
-    monkeypatch.setattr(access, "SIGN_IN_LIFETIME", timedelta(seconds=-1))
-    assert (await (await front.console()).get(f"{HOME}/contracts")).status_code == 303
+    console = await front.console()
+    assert (await console.get(f"{HOME}/contracts")).status_code == 200
+    backdate(site, SIGN_IN_LIFETIME, SignInRow.expires_at)
+    assert (await console.get(f"{HOME}/contracts")).status_code == 303

@@ -8,7 +8,7 @@ import pytest
 from engross.web import limits
 from engross.web.limits import Rates
 from support.front import HOME, problem, serving
-from support.site import eventually, sample
+from support.site import eventually, lend_renderer, sample
 from support.stand_ins import HookedRenderer
 
 pytestmark = pytest.mark.sqlite_only
@@ -26,7 +26,7 @@ async def answer_to_unfinished(front, key, head, body):
     return int(status)
 
 
-async def test_a_body_is_refused_while_it_arrives(front, monkeypatch):
+async def test_a_body_is_refused_while_it_arrives(front, site):
     issuer, over = await front.api("issuer"), limits.PREVIEW_BYTES + 1
     key, chunked = issuer.key.key, "Transfer-Encoding: chunked"
 
@@ -35,8 +35,8 @@ async def test_a_body_is_refused_while_it_arrives(front, monkeypatch):
     assert await answer_to_unfinished(front, "unknown", chunked, b"") == 401
     too_large = await issuer.issue("k", sample(student="x" * limits.CONTRACT_BYTES))
     assert "32 MiB" in problem(too_large, 413)["detail"]
-    monkeypatch.setattr(limits, "BODY_SECONDS", 0.1)
-    assert await answer_to_unfinished(front, key, chunked, b"") == 413
+    async with serving(site, Rates(body_seconds=0.1)) as impatient:
+        assert await answer_to_unfinished(impatient, key, chunked, b"") == 413
 
 
 async def test_a_key_past_its_rate_is_told_to_wait_and_other_keys_are_not(site):
@@ -50,11 +50,11 @@ async def test_a_key_past_its_rate_is_told_to_wait_and_other_keys_are_not(site):
         problem(await other.issue("large", sample(student="x" * limits.LARGE_BYTES)), 429)
 
 
-async def test_a_flood_of_previews_is_refused_past_the_bound_while_contracts_are_signed(working, monkeypatch):
+async def test_a_flood_of_previews_is_refused_past_the_bound_while_contracts_are_signed(working):
     held, may_render = [], asyncio.Event()
 
     class Stuck(HookedRenderer):
-        children = working.renderer.pool
+        pool = working.renderer.pool
 
         async def render(self, *arguments):
             held.append(arguments)
@@ -72,7 +72,7 @@ async def test_a_flood_of_previews_is_refused_past_the_bound_while_contracts_are
     elsewhere = working.engross.acting("southgate").templates
     version = await elsewhere.store(await working.engross.templates.files("agreement"))
     await elsewhere.publish(version.reference)
-    monkeypatch.setattr(working.engross._context.services, "renderer", Stuck(working))
+    lend_renderer(working.engross, Stuck(working))
     async with serving(working, Rates(heavy_per_school=2, heavy_in_all=3)) as front:
         flooding, other = await front.api(), await front.api(school="southgate")
         waiting = [preview(flooding), preview(flooding), preview(other)]

@@ -93,7 +93,7 @@ async def test_record_contracts(site):
 
 
 @pytest.mark.postgresql_only
-async def test_record_the_other_workflows(site, tmp_path, monkeypatch):
+async def test_record_the_other_workflows(site, tmp_path):
     statuses = [204, 500]
 
     async def receive(_):
@@ -102,7 +102,7 @@ async def test_record_the_other_workflows(site, tmp_path, monkeypatch):
     def start(workflow, argument, queue="contracts"):
         return site.bare.start_workflow(workflow, argument, id=workflow, task_queue=queue)
 
-    monkeypatch.setattr(events.deliver, "attempts", 1)
+    site.alter(events.deliver, attempts=1)
     receiver = web.Application()
     receiver.router.add_post("/", receive)
     async with Server(receiver) as server, site.worker(QUEUES):

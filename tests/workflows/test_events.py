@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import closing
 
 import pytest
 import standardwebhooks
@@ -9,8 +10,8 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 
 from engross.schemas.errors import NotAllowed, NotFound
-from engross.workflows import events as steps
-from support.site import eventually, sample
+from engross.workflows.events import deliver
+from support.site import Site, eventually, sample
 
 
 class Receiver:
@@ -32,8 +33,8 @@ def store_settings(store_settings):
 
 
 @pytest.fixture
-async def receiver(site, monkeypatch):
-    monkeypatch.setattr(steps.deliver, "first_pause", 0.1)
+async def receiver(site):
+    site.alter(deliver, pause=0.1)
     receiver, application = Receiver(), web.Application()
     application.router.add_post("/", receiver.handle)
     async with Server(application) as server:
@@ -68,8 +69,8 @@ async def test_both_endings_arrive_signed_with_ids_and_digests_only(working, rec
 
 
 @pytest.mark.sqlite_only
-async def test_an_event_is_retried_given_up_and_sent_again_under_one_id(working, receiver, monkeypatch):
-    monkeypatch.setattr(steps.deliver, "attempts", 3)
+async def test_an_event_is_retried_given_up_and_sent_again_under_one_id(working, receiver):
+    working.alter(deliver, pause=0.1, attempts=3)
     receiver.statuses = [500, 307, 429]
     await working.issue("k")
     [event] = await events_that_are(working, "failed")
@@ -104,15 +105,15 @@ async def test_contracts_are_signed_while_the_receiver_holds_more_requests_than_
 
 @pytest.mark.sqlite_only
 async def test_by_default_a_private_receiver_is_refused_and_never_reached(site, receiver):
-    site.settings = site.engross._context.services.settings = site.settings.model_copy(
-        update={"webhooks_allow_private": False}
-    )
-    with pytest.raises(NotAllowed, match="ENGROSS_WEBHOOKS_ALLOW_PRIVATE"):
-        await site.engross.schools.set(webhook_url=(await site.engross.schools.get()).settings.webhook_url)
+    settings = site.settings.model_copy(update={"webhooks_allow_private": False})
+    url = (await site.engross.schools.get()).settings.webhook_url
+    with closing(Site(settings, site.bare, site.renderer)) as strict:
+        with pytest.raises(NotAllowed, match="ENGROSS_WEBHOOKS_ALLOW_PRIVATE"):
+            await strict.engross.schools.set(webhook_url=url)
 
-    async with site.worker():
-        assert (await site.issue("k")).status == "signed"
-        [event] = await events_that_are(site, "failed")
+        async with strict.worker():
+            assert (await strict.issue("k")).status == "signed"
+            [event] = await events_that_are(strict, "failed")
 
     assert "private or link-local" in event.last_error
     assert receiver.requests == []

@@ -13,11 +13,12 @@ from temporalio.client import WorkflowFailureError
 from temporalio.service import RPCError
 
 from engross.schemas.digests import digest_of
-from engross.schemas.errors import KeyConflict, LayoutFault, Unavailable
-from engross.workflows import contracts as steps
+from engross.schemas.errors import Cancelled, KeyConflict, LayoutFault, Unavailable
+from engross.workflows.contracts import audit, sign
 from support.outages import lose_reply_to_first_signed_upload
 from support.site import SCHOOL, eventually, sample
 from support.stand_ins import HookedRenderer, HookedSigner
+from support.troubles import raising
 
 
 def assert_one_contract(site, job):
@@ -122,24 +123,20 @@ async def test_the_same_data_spelt_differently_is_no_conflict(working):
     assert_one_contract(working, job)
 
 
-async def test_a_sign_attempt_that_finishes_after_its_retry_stores_nothing(site, monkeypatch):
-    monkeypatch.setattr(steps.sign, "timeout", 3)
-    released, refused = threading.Event(), threading.Event()
+async def test_a_sign_attempt_that_finishes_after_its_retry_stores_nothing(site):
+    released, attempts = threading.Event(), []
     signer = HookedSigner(site, lambda number: number > 1 or released.wait())
-    real = type(site.stores.progress).record_candidate
 
-    def record_candidate(self, attempt, *arguments):
-        try:
-            return real(self, attempt, *arguments)
-        finally:
-            if attempt.number == 1:
-                refused.set()
+    async def outlive_the_timeout(work):
+        attempts.append(asyncio.create_task(work()))
+        return await asyncio.shield(attempts[-1])
 
-    monkeypatch.setattr(type(site.stores.progress), "record_candidate", record_candidate)
+    site.alter(sign, timeout=3, pause=0.01, around=outlive_the_timeout)
     async with site.worker(signer=signer):
         job = await site.issue("k")
         released.set()
-        await asyncio.to_thread(refused.wait)
+        with pytest.raises(Cancelled):
+            await attempts[0]
 
     assert len(set(signer.signed)) == 2
     assert [a.outcome for a in job.attempts if a.step == "sign"] == ["abandoned", "ok"]
@@ -157,15 +154,8 @@ async def test_a_signed_pdf_whose_upload_is_not_acknowledged_is_never_served_and
     assert_one_contract(site, job)
 
 
-async def test_a_release_whose_reply_is_lost_still_ends_signed_once(site, monkeypatch):
-    progress = type(site.stores.progress)
-    real = progress.release
-
-    def release_and_drop_the_reply(self, *arguments):
-        real(self, *arguments)
-        raise Unavailable("The reply was lost.")
-
-    monkeypatch.setattr(progress, "release", release_and_drop_the_reply)
+async def test_a_release_whose_reply_is_lost_still_ends_signed_once(site):
+    site.alter(audit, pause=0.01, after=raising(Unavailable("The reply was lost.")))
     async with site.worker():
         record = await (await site.start_bare("k")).result()
 

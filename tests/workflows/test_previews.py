@@ -2,7 +2,6 @@ import asyncio
 import json
 import os
 import time
-from datetime import timedelta
 
 import pytest
 from structlog.testing import capture_logs
@@ -11,12 +10,16 @@ from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import WorkflowFailureError
 
-from engross import worker
-from engross.activities import sweep
+from engross.activities.previews import PreviewActivities
+from engross.activities.sweep import SweepActivities
+from engross.embedded.request_files import RequestFiles
 from engross.processes.pool import ProcessPool
-from engross.schemas.errors import NotFound, Unavailable
+from engross.schemas.errors import EngrossError, NotFound, Unavailable
 from engross.storage import blobs
-from engross.workflows import previews as workflows
+from engross.workflows.previews import draw_preview
+from engross.workflows.sweep import start_previews
+from engross.workflows.templates import commit_version
+from support.records import execute
 from support.site import SCHOOL, eventually
 from support.troubles import Gate
 from support.versions import reworded
@@ -35,9 +38,6 @@ class Pool:
             await self.before()
         return await self.real.run(*call)
 
-    async def close(self):
-        pass
-
 
 @pytest.fixture(scope="module")
 async def children():
@@ -47,10 +47,9 @@ async def children():
 
 
 @pytest.fixture
-def pool(children, monkeypatch):
+def pool(children, site):
     hooked = Pool(children)
-    monkeypatch.setattr(worker, "ProcessPool", lambda *_: hooked)
-    monkeypatch.setattr(workflows.draw_preview, "first_pause", 0.01)
+    site.alter(draw_preview, pause=0.01, instead=PreviewActivities(site.stores, hooked).draw_preview)
     return hooked
 
 
@@ -86,12 +85,12 @@ async def test_a_commit_returns_without_a_preview_worker_and_one_that_comes_late
 
 
 @pytest.mark.sqlite_only
-async def test_a_commit_that_rolls_back_starts_no_preview(working, monkeypatch):
-    def refuse(*_, **__):
-        raise NotFound("The audit entry cannot be written.")
-
-    monkeypatch.setattr("engross.storage.audit.append", refuse)
-    with pytest.raises(NotFound, match="audit entry"):
+async def test_a_commit_that_rolls_back_starts_no_preview(working):
+    execute(
+        working, "CREATE TRIGGER full BEFORE INSERT ON audit_entries BEGIN SELECT RAISE(ABORT, 'No'); END"
+    )
+    working.alter(commit_version, attempts=1)
+    with pytest.raises(EngrossError):
         await working.engross.templates.commit(reworded("second"))
 
     assert len(await working.engross.templates.list()) == 1
@@ -124,7 +123,7 @@ async def test_a_failed_preview_is_a_blank_tile_logged_once_until_it_is_refilled
     async with site.worker(BOTH):
         with pytest.MonkeyPatch.context() as patch, capture_logs() as logged:
             if trouble == "blob store":
-                patch.setattr("engross.storage.blobs.buckets.FolderBucket.put", down)
+                patch.setattr(site.stores.blobs.bucket, "put", down)
             else:
                 patch.setattr(pool, "before", lambda: victim.run(*calls[trouble]))
             version = await site.engross.templates.commit(reworded("second"))
@@ -156,7 +155,7 @@ async def test_previews_keep_to_their_cap_and_outlast_any_number_of_stops(site, 
             running -= 1
 
     pool.before = hold
-    for _ in range(2 * workflows.draw_preview.attempts):
+    for _ in range(2 * draw_preview.attempts):
         gate = Gate()
         async with site.worker(["previews"]):
             await gate.reached.wait()
@@ -185,8 +184,9 @@ async def test_the_server_is_told_the_rate_that_all_preview_workers_share(site, 
         }
 
 
-async def test_the_sweep_draws_what_never_ran_and_leaves_an_expired_preview_blank(site, pool, monkeypatch):
-    monkeypatch.setattr(sweep, "SETTLING_TIME", timedelta())
+async def test_the_sweep_draws_what_never_ran_and_leaves_an_expired_preview_blank(site, pool):
+    sweeping = SweepActivities(site.stores, RequestFiles(site.settings.home), settling_seconds=0)
+    site.alter(start_previews, instead=sweeping.start_previews)
     previews, version = site.engross.templates.previews, await site.engross.templates.resolve("agreement")
     async with site.worker(BOTH):
         assert (await site.sweep())["start_previews"] == 1

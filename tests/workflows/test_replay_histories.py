@@ -1,16 +1,19 @@
 """Today's workflows must carry on the runs that an earlier release began. See record_histories.py."""
 
+import inspect
+import pkgutil
 import re
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 from temporalio.client import WorkflowHistory
-from temporalio.worker import Replayer, Worker
+from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 from temporalio.workflow import NondeterminismError
 
-from engross import worker
-from engross.workflows import contracts
+from engross import workflows
+from engross.temporal.interceptors import WorkerInterceptor
 
 FILES = sorted((Path(__file__).parent / "histories").glob("*/*.json"))
 
@@ -19,23 +22,26 @@ def history_in(file):
     return WorkflowHistory.from_json(file.stem, file.read_text())
 
 
+def every_workflow():
+    modules = map(
+        import_module, (each.name for each in pkgutil.walk_packages(workflows.__path__, "engross.workflows."))
+    )
+    return [
+        found
+        for module in modules
+        for _, found in inspect.getmembers(module, inspect.isclass)
+        if found.__module__ == module.__name__ and inspect.iscoroutinefunction(getattr(found, "run", None))
+    ]
+
+
 @pytest.fixture
-async def served(site, monkeypatch):
-    """What a real worker registers, over all its queues, as the arguments of a `Replayer`."""
-    configurations = []
-
-    def noted(*arguments, **options):
-        made = Worker(*arguments, **options)
-        configurations.append(made.config())
-        return made
-
-    monkeypatch.setattr(worker, "Worker", noted)
-    async with site.worker(worker.QUEUES):
-        first = configurations[0]
+async def served(empty_site):
+    """The arguments of a `Replayer` that runs workflows as a worker does."""
     return {
-        "workflows": [workflow for each in configurations for workflow in each["workflows"]],
-        "data_converter": first["client"].data_converter,
-        **{name: first[name] for name in ("interceptors", "workflow_runner")},
+        "workflows": every_workflow(),
+        "data_converter": (await empty_site.engross.connection.client()).data_converter,
+        "interceptors": [WorkerInterceptor()],
+        "workflow_runner": UnsandboxedWorkflowRunner(),
     }
 
 
@@ -59,11 +65,11 @@ async def test_no_workflow_reads_a_clock_or_anything_else_that_the_sandbox_forbi
 
 
 @pytest.mark.sqlite_only
-async def test_a_change_to_the_order_of_steps_fails_the_replay(served, monkeypatch):
-    monkeypatch.setattr(contracts.measure, "name", "sign")
+async def test_a_change_to_the_order_of_steps_fails_the_replay(served):
     signed = next(file for file in FILES if file.stem == "IssueContract-signed")
+    reordered = WorkflowHistory.from_json(signed.stem, signed.read_text().replace('"measure"', '"sign"'))
     with pytest.raises(NondeterminismError):
-        await Replayer(**served).replay_workflow(history_in(signed))
+        await Replayer(**served).replay_workflow(reordered)
 
 
 def test_no_history_names_the_machine_that_recorded_it():

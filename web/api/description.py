@@ -51,7 +51,7 @@ and has one role. Errors are RFC 9457 problem details, with field paths in `erro
 | Body of a preview | {limits.size(limits.PREVIEW_BYTES)} | 413 |
 | An uploaded template or file | {limits.size(limits.UPLOAD_BYTES)} | 413 |
 | Any other body | {limits.size(limits.SMALL_BYTES)} | 413 |
-| Time for a body to arrive | {limits.BODY_SECONDS} s | 413 |
+| Time for a body to arrive | {rates.body_seconds:g} s | 413 |
 | Requests of one key | {rates.per_second:g} a second, in bursts of {rates.burst} | 429 |
 | Previews, uploads and checks in hand, of one school | {rates.heavy_per_school} | 429 |
 | The same, of all schools | {rates.heavy_in_all} | 503 |

@@ -14,8 +14,6 @@ from engross.client.batches import Batch
 from engross.schemas.base import now
 from engross.schemas.errors import EngrossError, NotFound, TooManyRequests, shareable
 
-KEEP_SECONDS = 3600
-"""How long the page of a batch that is not running lasts."""
 MAX_PER_SCHOOL = 5
 
 
@@ -35,10 +33,10 @@ class OpenBatch:
             self.state = "running"
             self.started.set()
 
-    async def live(self) -> None:
+    async def live(self, keep_seconds: float) -> None:
         """Wait to be started, run, and keep the results for a while."""
         try:
-            await asyncio.wait_for(self.started.wait(), KEEP_SECONDS)
+            await asyncio.wait_for(self.started.wait(), keep_seconds)
         except TimeoutError:
             return
         try:
@@ -47,11 +45,12 @@ class OpenBatch:
             self.error = shareable(error)
         await asyncio.to_thread(self.batch.items.drop_data)  # An erasure could not reach it here.
         self.state = "ended"
-        await asyncio.sleep(KEEP_SECONDS)
+        await asyncio.sleep(keep_seconds)
 
 
 class OpenBatches:
-    def __init__(self) -> None:
+    def __init__(self, keep_seconds: float) -> None:
+        self._keep_seconds = keep_seconds
         self._lives: dict[str, tuple[OpenBatch, asyncio.Task[None]]] = {}
 
     def of(self, school: str) -> list[OpenBatch]:
@@ -64,7 +63,7 @@ class OpenBatches:
 
     def add(self, school: str, filename: str, batch: Batch) -> OpenBatch:
         run = OpenBatch(school, filename, batch)
-        life = asyncio.create_task(run.live())
+        life = asyncio.create_task(run.live(self._keep_seconds))
         life.add_done_callback(lambda _: self._lives.pop(run.run_id)[0].batch.close())
         self._lives[run.run_id] = run, life
         return run

@@ -172,7 +172,7 @@ def rewritten(sheet, change):
     return sheet
 
 
-def test_sheets_past_the_limits_are_refused(tmp_path, monkeypatch):
+def test_sheets_past_the_limits_are_refused(tmp_path):
     noise = random.Random(1).randbytes(2_200_000).hex().encode()
     for filler, limit in {b" " * 5_000_000: "unpacks to more", noise: "A row of the sheet"}.items():
         sheet = write_xlsx(tmp_path, ["Roll"], [1])
@@ -188,14 +188,15 @@ def test_sheets_past_the_limits_are_refused(tmp_path, monkeypatch):
         file.truncate(rows.MAX_FILE_BYTES + 1)
     with pytest.raises(LimitExceeded, match="64 MiB"):
         drafts(sheet, {})
-    monkeypatch.setattr(rows, "MAX_ROWS", 2)
-    with pytest.raises(LimitExceeded, match="2 rows"):
-        drafts(write_csv(tmp_path, "Roll", "1", "2", "3"), {})
-    for limit in ("MAX_UNPACKED_BYTES", "MAX_SETTINGS_BYTES"):
-        with monkeypatch.context() as patch:
-            patch.setattr(workbooks, limit, 10)
-            with pytest.raises(LimitExceeded, match="unpacks to more"):
-                drafts(write_xlsx(tmp_path, ["Roll"], [1]), {})
+    with pytest.raises(LimitExceeded, match="200,000 rows"):
+        drafts(write_csv(tmp_path, "Roll", *["1"] * (rows.MAX_ROWS + 1)), {})
+    for limit in (workbooks.MAX_UNPACKED_BYTES, workbooks.MAX_SETTINGS_BYTES):
+        with zipfile.ZipFile(sheet := write_xlsx(tmp_path, ["Roll"], [1]), "a") as archive:
+            styles = archive.getinfo("xl/styles.xml")
+            styles.file_size = styles.compress_size = limit + 1
+            archive.comment = b"Setting this has the sizes written."
+        with pytest.raises(LimitExceeded, match=f"unpacks to more than {limit >> 20} MiB"):
+            drafts(sheet, {})
 
 
 def test_a_damaged_sheet_never_gives_anything_but_findings_or_a_clear_error(tmp_path):

@@ -6,8 +6,9 @@ import zipfile
 
 import pytest
 
-from engross.web.console import open_batches
-from support.front import HOME, agreement_files
+from engross.web.console.open_batches import MAX_PER_SCHOOL
+from engross.web.limits import Rates
+from support.front import HOME, agreement_files, serving
 from support.site import eventually, sample
 
 pytestmark = pytest.mark.sqlite_only
@@ -25,7 +26,7 @@ async def after(console, path, **options):
 async def test_a_bad_version_is_rolled_back_and_what_failed_on_it_is_replayed(front, working):
     console, templates = await front.console(), working.engross.templates
     picky = await templates.store(agreement_files("## Terms", "{% if grade is defined %}\n中\n{% endif %}\n"))
-    working.stores.versions.publish(working.engross._context.caller, picky.version)
+    working.stores.versions.publish(working.caller, picky.version)
     for key in ("first", "second"):
         assert (await working.issue(key, sample(grade=4))).status == "failed"
 
@@ -53,21 +54,21 @@ async def test_a_job_is_cancelled_and_a_copy_is_started_and_discarded(front, sit
     assert await site.engross.drafts.list() == []
 
 
-async def test_open_batches_are_few_and_go_when_closed_or_old(front, monkeypatch):
-    monkeypatch.setattr(open_batches, "MAX_PER_SCHOOL", 1)
+async def test_open_batches_are_few_and_go_when_closed_or_old(front, site):
     console, held = await front.console(), front.app.state.runs
     sheet = b"Reference,Agreed on,Student,Guardian,Code,Title,Fee\nR1,2027-03-01,Ada,Wen,M1,Geometry,10\n"
     form = {"data": {"template": "agreement", "key_column": "Reference"}, "files": {"file": ("a.csv", sheet)}}
 
-    await after(console, "batches", **form)
-    [run] = held.of("northfield")
+    for _ in range(MAX_PER_SCHOOL):
+        await after(console, "batches", **form)
     assert (await console.post(f"{HOME}/batches", **form)).status_code == 429
-    await after(console, f"batches/{run.run_id}/close")
-    assert held.of("northfield") == []
+    newest, *others = held.of("northfield")
+    await after(console, f"batches/{newest.run_id}/close")
+    assert held.of("northfield") == others
 
-    monkeypatch.setattr(open_batches, "KEEP_SECONDS", 0)
-    assert (await console.post(f"{HOME}/batches", **form)).status_code == 303
-    await eventually(lambda: asyncio.to_thread(lambda: held.of("northfield") == []))
+    async with serving(site, Rates(batch_seconds=0)) as forgetful:
+        assert (await (await forgetful.console()).post(f"{HOME}/batches", **form)).status_code == 303
+        await eventually(lambda: asyncio.to_thread(lambda: forgetful.app.state.runs.of("northfield") == []))
 
 
 async def test_a_finished_batch_keeps_no_data_and_serves_no_contract_that_was_erased(front, working):

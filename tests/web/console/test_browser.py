@@ -92,8 +92,8 @@ async def test_by_keyboard_alone_a_mistake_is_found_kept_corrected_approved_and_
 
 
 async def test_on_a_phone_every_page_fits_and_markup_in_any_name_stays_text(page, front, site):
-    services, operator = site.engross._context.services, await front.api(holder=MARKUP)
-    services.connection.ui_url = f"{front.url}/temporal"
+    operator = await front.api(holder=MARKUP)
+    site.engross.connection.ui_url = f"{front.url}/temporal"
     old = await site.engross.templates.resolve("agreement")
     new = (await operator.upload(agreement_files("## Terms", f"{{# {MARKUP} #}}\n## Rules"), MARKUP)).json()
     job = await operator.finished(MARKUP, sample(student=MARKUP))
@@ -208,13 +208,13 @@ async def test_two_tabs_and_a_lost_connection_cost_no_typing(page, front, site):
     await link(page, "agreement").click()
     await button(page, "Edit").click()
     await page.wait_for_url("**/drafts/*")
-    other = await page._context.new_page()
+    other = await page.context.new_page()
     await other.goto(page.url)
 
-    await page._context.set_offline(True)
+    await page.context.set_offline(True)
     await page.get_by_label("Wording").fill("From the first tab")
     await expect(page.get_by_role("status")).to_contain_text("Not saved yet")
-    await page._context.set_offline(False)
+    await page.context.set_offline(False)
     await expect(page.get_by_role("status")).to_have_text("Draft saved.")
     await other.get_by_label("Wording").fill("From the second tab")
     await expect(other.get_by_role("status")).to_contain_text("Both are kept")
