@@ -1,18 +1,11 @@
-"""The yardsticks: workflows whose activities do nothing.
-
-stock   `IssueContract` itself, on a worker that passes engross's modules through its sandbox
-tuned   the same, on uvloop and without the sandbox, as engross's worker is
-plain   `plain_workflow`, with the SDK's defaults
-"""
+"""The yardstick: `IssueContract` with activities that do nothing, on a stock worker."""
 
 import asyncio
 import sys
 
-import plain_workflow
-import uvloop
 from temporalio import activity
 from temporalio.common import RawValue
-from temporalio.worker import UnsandboxedWorkflowRunner, Worker
+from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from engross.schemas.jobs import Job
@@ -22,7 +15,6 @@ from engross.temporal.client import connect
 from engross.workflows.contracts import IssueContract
 
 QUEUE = "empty"
-YARDSTICKS = ("stock", "tuned", "plain")
 
 
 def empty_activities(signed):
@@ -54,21 +46,17 @@ def empty_activities(signed):
     return [admit, render, measure, sign, audit]
 
 
-async def main(yardstick, record):
+async def main(record):
     sandbox = SandboxedWorkflowRunner(SandboxRestrictions.default.with_passthrough_modules("engross"))
-    ours = {"workflows": [IssueContract], "activities": empty_activities(Job.model_validate_json(record))}
-    parts = {
-        "stock": ours | {"workflow_runner": sandbox},
-        "tuned": ours | {"workflow_runner": UnsandboxedWorkflowRunner()},
-        "plain": {"workflows": [plain_workflow.Plain], "activities": [plain_workflow.nothing]},
-    }
+    activities = empty_activities(Job.model_validate_json(record))
     settings = Settings()
+    client = await connect(settings, settings.temporal_address)
     async with Worker(
-        await connect(settings, settings.temporal_address), task_queue=QUEUE, **parts[yardstick]
+        client, task_queue=QUEUE, workflows=[IssueContract], activities=activities, workflow_runner=sandbox
     ):
         print("{}", flush=True)
         await asyncio.Event().wait()
 
 
 if __name__ == "__main__":
-    (uvloop if sys.argv[1] == "tuned" else asyncio).run(main(*sys.argv[1:]))
+    asyncio.run(main(sys.argv[1]))

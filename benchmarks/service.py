@@ -1,6 +1,6 @@
 """Contracts through Temporal, against the same workflow with empty activities on the same server.
 
-python benchmarks/service.py [--contracts 100] [--at-once 8] [--rounds 8] [--production] [--yardstick stock]
+python benchmarks/service.py [--contracts 100] [--at-once 8] [--rounds 8] [--production]
 """
 
 import argparse
@@ -64,11 +64,10 @@ async def main(options):
         with site.worker() as real_worker:
             await per_second(site.issue, 30)
             signed = await site.engross.contracts.status("k1")
-            if options.yardstick != "plain":  # The typed client starts a run with them, too.
-                queued = signed.model_copy(update={"status": "queued"})
-                keywords = {key.name: [value] for key, value in search_attributes.of(queued).items()}
-                empty = partial(empty, search_attributes=keywords)
-            command = empty_worker.__file__, options.yardstick, signed.model_dump_json()
+            queued = signed.model_copy(update={"status": "queued"})
+            keywords = {key.name: [value] for key, value in search_attributes.of(queued).items()}
+            empty = partial(empty, search_attributes=keywords)  # As the typed client starts a run.
+            command = empty_worker.__file__, signed.model_dump_json()
             with site.worker(*command, PYTHONPATH=BENCHMARKS) as idle_worker:
                 await per_second(empty, 30)
                 contestants = {"empty": (empty, idle_worker), "engross": (site.issue, real_worker)}
@@ -93,5 +92,4 @@ if __name__ == "__main__":
     parser.add_argument("--at-once", type=int, default=8, help="callers, each with one contract under way")
     parser.add_argument("--rounds", type=int, default=8)
     parser.add_argument("--production", action="store_true", help="use PostgreSQL and MinIO")
-    parser.add_argument("--yardstick", choices=empty_worker.YARDSTICKS, default="stock")
     asyncio.run(main(parser.parse_args()))

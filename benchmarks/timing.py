@@ -1,7 +1,6 @@
 """Stopwatches. CPU time is the one that a busy machine disturbs least."""
 
 import gc
-import inspect
 import time
 from contextlib import suppress
 
@@ -27,22 +26,3 @@ def children_seconds():
         with suppress(psutil.NoSuchProcess):
             seconds += sum(child.cpu_times()[:4])
     return seconds
-
-
-def clock(spent, part, owner, name):
-    """Add the time of every call to `spent`. The wall clock is read, since it is the cheap one."""
-    real = getattr(owner, name)
-
-    def plain(*arguments, **options):
-        start = time.perf_counter()
-        result = real(*arguments, **options)
-        spent[part] += (time.perf_counter() - start) * 1000
-        return result
-
-    async def awaited(*arguments, **options):
-        start = time.perf_counter()
-        result = await real(*arguments, **options)
-        spent[part] += (time.perf_counter() - start) * 1000
-        return result
-
-    setattr(owner, name, awaited if inspect.iscoroutinefunction(real) else plain)
