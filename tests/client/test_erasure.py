@@ -71,10 +71,10 @@ async def test_erasing_takes_all_of_one_key_and_nothing_of_another(site, monkeyp
         secrets = {MARKER, *digests_of(site, KEY)}
         assert all(secret in repr(rows(site)) for secret in secrets)
 
-        await site.engross.erasure.erase(KEY)
+        erased = await site.cli("erase", KEY, "--yes", "--json")
         # An upload went unanswered, so its digest is remembered for as long as it might yet land.
         backdate(site, LONGEST_UPLOAD, ErasureRow.settles_at, ErasureRow.due_at)
-        erased = await site.cli("erase", KEY, "--yes", "--json")
+        assert (await site.sweep())["finish_erasures"] == 1
 
         assert (erased.code, erased.json["status"], erased.json["signed_blob"]) == (0, "erased", None)
         assert [secret for secret in secrets if secret in repr(rows(site))] == []
