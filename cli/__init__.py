@@ -5,6 +5,7 @@ import gc
 import inspect
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 from functools import partial
 from importlib.metadata import version
@@ -79,6 +80,7 @@ def main(tokens: Sequence[str] | None = None) -> int:
     # Looking for cycles among the libraries as they load, and again at exit, is a quarter of a short command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    warnings.filterwarnings("ignore", module="openpyxl")  # About parts of a workbook that nothing reads.
     return execute(sys.argv[1:] if tokens is None else tokens)
 
 

@@ -9,14 +9,13 @@ from engross.documents.content import BODY, MANIFEST
 from engross.documents.template import Template
 from engross.documents.template.faults import fields_of, place
 from engross.documents.template.outdated import check_rounding
-from engross.documents.typesetter import NoGlyphError, collector_paused
+from engross.documents.typesetter import NoGlyphError
 from engross.schemas.data import Data, field_path, normalize, parse
 from engross.schemas.errors import MissingGlyph
 
 _MAX_PLACES = 10
 
 
-@collector_paused()
 def render(
     template: Template, data: Mapping[str, Any] | bytes, *, watermark: str | None = None, strict: bool = True
 ) -> bytes:

@@ -1,8 +1,5 @@
 """From a document's blocks to its PDF: lay out, then draw."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 
 from engross.documents.layout.images import Bitmap, check_image, load_image
@@ -14,22 +11,9 @@ from engross.documents.text.lines import Line
 from engross.documents.text.passages import Composer, composer_for
 from engross.documents.tree import Design, Document, Span
 
-__all__ = ["MAX_PAGES", "NoGlyphError", "Typesetter", "check_font", "check_image", "collector_paused"]
+__all__ = ["MAX_PAGES", "NoGlyphError", "Typesetter", "check_font", "check_image"]
 
 _LABEL_SIZE = 7.0
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """A render makes many objects and no cycles. Searching them for cycles would take a third of its time."""
-    was_enabled = gc.isenabled()
-    if was_enabled:
-        gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 class Typesetter:
@@ -42,7 +26,6 @@ class Typesetter:
     def lay_out(self, document: Document) -> Layout:
         return lay_out(document, self._design, self._composer, self._bitmap)
 
-    @collector_paused()
     def typeset(self, document: Document, *, watermark: str | None = None) -> bytes:
         layout = self.lay_out(document)
         line = None

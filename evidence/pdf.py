@@ -9,6 +9,8 @@
 Other parties' signatures must be genuine. Whether each is trusted is reported, and decides nothing.
 """
 
+from engross.documents.signing import preload  # noqa: F401  # isort: skip
+
 from collections.abc import Callable, Sequence
 from io import BytesIO
 

@@ -4,7 +4,6 @@ openpyxl's streaming interface hides merged cells, hidden rows and formulas that
 and each of those changes what a sheet means. So its parser is driven from here, and its version is pinned.
 """
 
-import warnings
 import zipfile
 from array import array
 from collections import defaultdict
@@ -16,11 +15,13 @@ from xml.etree.ElementTree import Element, iterparse
 
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.styles.numbers import BUILTIN_FORMATS, BUILTIN_FORMATS_MAX_SIZE
-from openpyxl.styles.stylesheet import apply_stylesheet
+from openpyxl.styles.stylesheet import Stylesheet
 from openpyxl.utils import range_boundaries
+from openpyxl.utils.datetime import from_excel
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet._reader import FORMULA_TAG, ROW_TAG, VALUE_TAG, WorkSheetParser
-from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
+from openpyxl.xml.constants import ARC_STYLE, SHARED_STRINGS, SHEET_MAIN_NS
+from openpyxl.xml.functions import fromstring
 
 from engross.batches.sheets.rows import (
     MAX_ROW_BYTES,
@@ -67,9 +68,10 @@ class Workbook:
                 reader.archive.require_at_most(texts.PartName[1:], MAX_TEXTS_BYTES)
             reader.read_strings()
             reader.read_workbook()
-            apply_stylesheet(reader.archive, reader.wb)
-            formats = BUILTIN_FORMATS | dict(enumerate(reader.wb._number_formats, BUILTIN_FORMATS_MAX_SIZE))
-            self._formats = [formats.get(style.numFmtId, "General") for style in reader.wb._cell_styles]
+            self._styles = styles = _styles_of(reader)
+            formats = BUILTIN_FORMATS | dict(enumerate(styles.number_formats, BUILTIN_FORMATS_MAX_SIZE))
+            numbers = [style.numFmtId for style in styles.cell_styles] or [0]
+            self._formats = [formats.get(number, "General") for number in numbers]
             self.tabs = [
                 Tab(sheet.name, sheet.state == "visible", link.target)
                 for sheet, link in reader.parser.find_sheets()
@@ -92,10 +94,7 @@ class Workbook:
                 yield line._replace(cells={at: cell for at, (_, cell) in carried.items()} | line.cells)
 
     def _parse(self, tab: Tab, merged_until: dict[int, dict[int, int]]) -> Iterator[RawRow]:
-        book, count = self._reader.wb, 0
-        parser = WorkSheetParser(
-            None, self._reader.shared_strings, True, book.epoch, book._date_formats, book._timedelta_formats
-        )
+        parser, count = WorkSheetParser(None, self._reader.shared_strings, data_only=True), 0
         with self._reader.archive.open(tab.part) as part:
             source = _Rationed(part)
             for element in _elements(source):
@@ -121,9 +120,25 @@ class Workbook:
         if value is None:
             gives_empty_text = kind == "str" and source.find(VALUE_TAG) is not None
             return None if gives_empty_text or source.find(FORMULA_TAG) is None else _UNCALCULATED
+        if kind == "n" and cell["style_id"] in self._styles.date_formats:
+            return self._moment(value, cell["style_id"])
         if kind == "n":  # A spreadsheet has 15 digits. Those after them are the noise of binary fractions.
             return Figure(Decimal(f"{value:.15g}"), self._formats[cell["style_id"]])
         return tidy(unescape(value)) if isinstance(value, str) else value
+
+    def _moment(self, serial: float, style: int) -> object:
+        """Left to the parser, a number that is no date would be quoted in a warning."""
+        is_duration = style in self._styles.timedelta_formats
+        try:
+            return from_excel(serial, self._reader.wb.epoch, timedelta=is_duration)
+        except OverflowError, ValueError:
+            return _ERROR
+
+
+def _styles_of(reader: ExcelReader) -> Stylesheet:
+    if ARC_STYLE not in reader.valid_files:
+        return Stylesheet()
+    return Stylesheet.from_tree(fromstring(reader.archive.read(ARC_STYLE)))
 
 
 class _Rationed:
@@ -176,8 +191,7 @@ class _Archive(zipfile.ZipFile):
 
 @contextmanager
 def _reading() -> Iterator[None]:
-    """openpyxl raises all kinds of error on a damaged file. They and its warnings may quote a cell."""
-    warnings.filterwarnings("ignore", module="openpyxl")
+    """openpyxl raises all kinds of error on a damaged file. They may quote a cell."""
     try:
         yield
     except EngrossError:

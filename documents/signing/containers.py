@@ -3,6 +3,8 @@
 `what` names it in errors, and `digest` gives the digest of the covered bytes under a named algorithm.
 """
 
+from engross.documents.signing import preload  # noqa: F401  # isort: skip
+
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass

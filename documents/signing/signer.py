@@ -1,5 +1,7 @@
 """Signing a rendered contract."""
 
+from engross.documents.signing import preload  # noqa: F401  # isort: skip
+
 import threading
 from collections.abc import Sequence
 from dataclasses import replace

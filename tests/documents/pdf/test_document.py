@@ -1,5 +1,4 @@
 import cProfile
-import gc
 import hashlib
 import os
 import re
@@ -17,7 +16,6 @@ from pypdf import PdfReader
 
 from engross.documents import measure
 from engross.documents.tree import Image, Item, List, Paragraph
-from engross.documents.typesetter import NoGlyphError
 from support.fonts import bar_font
 from support.random_documents import RandomDocument
 from support.typesetting import (
@@ -179,9 +177,3 @@ def test_ten_times_the_rows_is_ten_times_the_work():
 
     calls(1)
     assert calls(2000) <= 11 * calls(200)
-
-
-def test_a_render_leaves_the_garbage_collector_running_even_if_it_fails():
-    with pytest.raises(NoGlyphError):
-        pdf_of([paragraph("中")])
-    assert gc.isenabled()
