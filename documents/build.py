@@ -27,7 +27,9 @@ LIBRARIES = (
 
 _PACKAGE = Path(__file__).parents[1]
 _SOURCES = ("documents/**/*.py", "documents/assets/**/*.icc", "documents/assets/**/*.ttf", "schemas/data.py")
-_BESIDE_THE_RENDERER = ("documents/authoring", "documents/measuring", "documents/signing")
+_BESIDE_THE_RENDERER = tuple(
+    f"documents/{name}" for name in ("authoring", "measuring", "parties", "reading", "signing")
+)
 
 
 @cache

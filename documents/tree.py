@@ -29,6 +29,10 @@ class Span(NamedTuple):
 Text = Sequence[Span]
 
 
+def one_line(text: Text) -> str:
+    return " ".join("".join([span.text for span in text]).split())
+
+
 @dataclass(slots=True)
 class Paragraph:
     text: Text
@@ -98,6 +102,19 @@ class Signature:
 
     name: str
     caption: Text
+    signer: str | None = None
+    email: str | None = None
+    """Who signs it, and their address. Neither is printed."""
+    choices: list[str] = field(default_factory=list)
+    """The boxes that signing it locks."""
+
+
+@dataclass(slots=True)
+class Choice:
+    """A box for a party to tick, and what ticking it means."""
+
+    name: str
+    wording: Text
 
 
 @dataclass(slots=True)
@@ -112,7 +129,20 @@ class PageBreak:
     pass
 
 
-Block = Paragraph | Heading | List | Quote | Rule | Image | Table | Columns | Signature | Keep | PageBreak
+Block = (
+    Paragraph
+    | Heading
+    | List
+    | Quote
+    | Rule
+    | Image
+    | Table
+    | Columns
+    | Signature
+    | Choice
+    | Keep
+    | PageBreak
+)
 
 Running = Callable[[int, int], Text]
 """A header or footer, given the page's number and the count of pages."""

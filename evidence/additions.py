@@ -14,7 +14,8 @@ Each update is compared with the revision before it, entry by entry and by value
    A document timestamp is always new and invisible.
 7. An appearance cannot draw outside its box (`boxes`).
 8. A page may gain the new field at the end of its `/Annots`.
-9. Every other object keeps its value.
+9. A box is ticked only in the update that signs the field which locks it, and only its state changes.
+10. Every other object keeps its value.
 """
 
 from collections.abc import Sequence
@@ -23,12 +24,11 @@ from typing import Any
 
 from pyhanko.pdf_utils.generic import IndirectObject, NameObject, Reference, StreamObject, TextStringObject
 from pyhanko.pdf_utils.reader import PdfFileReader
-from pyhanko.sign.fields import MDPPerm
 from pyhanko.sign.validation import EmbeddedPdfSignature
 
-from engross.evidence import boxes, metadata, syntax
+from engross.evidence import boxes, choices, metadata, syntax
 from engross.evidence.boxes import Rectangle
-from engross.evidence.signatures import is_document_timestamp
+from engross.evidence.signatures import is_document_timestamp, locks
 from engross.evidence.values import (
     Comparison,
     Refused,
@@ -82,6 +82,7 @@ class _Contract:
         self.pages = [each.idnum for each in items(value_of(self.page_tree, "/Kids"))]
         """engross hangs every page on the root of the tree."""
         descriptions = entry(signed.trailer_view, "/Info"), entry(signed.root, "/Metadata")
+        self.boxes = choices.boxes_by_owner(signed.root)
         self.open_to_change = set(map(number_of, (*descriptions, entry(signed.root, "/AcroForm"))))
 
     def has(self, number: int) -> bool:
@@ -110,10 +111,13 @@ class _Update:
         new_field = None if field in self._fields else field
         self._check_form(new_field, is_signed=signature is not None)
         pages = self._pages_that_gain(new_field)
-        self._check_the_rest(field)
+        own_boxes = self._contract.boxes.get(signature.field_name, []) if signature and not new_field else []
+        self._check_the_rest(field, own_boxes)
         if signature is None or field is None:
             return {}
-        self._check_not_locked(signature)
+        self._check_not_locked(signature, signature.field_name)
+        for number in own_boxes:
+            self._check_tick(signature, *self._versions(number))
         box = self._check_new_field(field, pages) if new_field else self._check_filled_field(field)
         if is_document_timestamp(signature) and (box or not new_field):
             raise Refused("a timestamp takes the place of a visible signature")
@@ -193,14 +197,14 @@ class _Update:
                 raise Refused(f"the annotations of page {index + 1} were changed")
         return gaining
 
-    def _check_the_rest(self, signed_field: int | None) -> None:
+    def _check_the_rest(self, signed_field: int | None, own_boxes: list[int]) -> None:
         """What earlier updates wrote is compared again, since it may lead to an object that this one writes.
 
         Of the objects that updates added, only fields need a look of their own. Any other matters only
         through one of these, or one of the school's, that leads to it.
         """
         contract = self._contract
-        ruled = {contract.catalog, *contract.pages, *contract.open_to_change, signed_field}
+        ruled = {contract.catalog, *contract.pages, *contract.open_to_change, signed_field, *own_boxes}
         for number in sorted(self._rewritten - ruled):
             if number in self._fields:
                 old, new = self._versions(number)
@@ -208,15 +212,20 @@ class _Update:
             elif contract.has(number) and not self._comparison.same(*self._versions(number)):
                 raise Refused(f"object {number}, which is part of what was signed, was replaced")
 
-    def _check_not_locked(self, signature: EmbeddedPdfSignature) -> None:
+    def _check_tick(self, signature: EmbeddedPdfSignature, old: Any, new: Any) -> None:
+        name = value_of(old, "/T")
+        if self._allow(f'the choice "{name}"', old, new, {"/V", "/AS"}):
+            self._check_not_locked(signature, name)
+            if not choices.shows_its_value(new):
+                raise Refused(f'the choice "{name}" is neither plainly ticked nor plainly empty')
+
+    def _check_not_locked(self, signature: EmbeddedPdfSignature, name: str) -> None:
         if is_document_timestamp(signature):
             return
         for earlier in self._reader.embedded_signatures:
-            if earlier.signed_revision < self._revision and (
-                earlier.docmdp_level == MDPPerm.NO_CHANGES
-                or (earlier.fieldmdp and earlier.fieldmdp.is_locked(signature.field_name))
-            ):
-                raise Refused(f'"{signature.field_name}" is signed, which "{earlier.field_name}" had locked')
+            if earlier.signed_revision < self._revision and locks(earlier, name):
+                done = "signed" if name == signature.field_name else "ticked"
+                raise Refused(f'"{name}" is {done}, which "{earlier.field_name}" had locked')
 
     def _check_filled_field(self, number: int) -> SignatureBox | None:
         old, new = self._versions(number)

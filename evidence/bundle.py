@@ -7,8 +7,9 @@
 7. `checkpoint`: the checkpoint is signed, unchanged and the school's.
 8. `chain`: the audit entries are part of the chain that the checkpoint ends.
 9. `history`: they are all about this contract, and tell of its admission, rendering and one signing.
-10. `data`, 11. `template`, 12. `contract`: each is what the entry of the signing records.
-13. `trust`: the school is trusted, and the checkpoint and manifest are its own.
+10. `data`, 11. `template`, 12. `contract`: each is what the entry of the signing records. In `contract`,
+   each party's signature and scan is also what its own entry records (`countersigning`).
+13. `trust`: the school is trusted, and the checkpoint, the manifest and each witnessing key are its own.
 14. `standing`: is added, and fails, if the history shows the contract void or superseded.
 
 Certificates in the bundle confer no trust.
@@ -24,6 +25,7 @@ from engross.documents.signing.certificates import der, identity_of, in_utc
 from engross.evidence.archive import unpack
 from engross.evidence.checkpoints import check_checkpoint
 from engross.evidence.checks import Check, run_steps
+from engross.evidence.countersigning import check_parties
 from engross.evidence.excerpt import Excerpt
 from engross.evidence.pdf import PdfChecks, verify_pdf
 from engross.evidence.statements import author_of, check_author, check_statement
@@ -40,6 +42,7 @@ ENTRIES = "audit/entries.json"
 SEALS = "audit/seals.bin"
 CHECKPOINT = "audit/checkpoint.json"
 CERTIFICATES = "certificates.pem"
+SCANS = "scans/"
 
 
 def verify(content: bytes, trusted: Sequence[bytes]) -> Verification:
@@ -164,13 +167,17 @@ class _BundleChecks:
         )
 
     def contract(self) -> str:
-        if self._signing["signed_digest"] != digest_of(self._files[CONTRACT]):
+        if self._signing["signed_digest"] not in self._pdf.revisions():
             raise VerificationFailed("The PDF is not the one that the audit entry records.")
         if self._signing["output_digest"] != self._result.output_digest:
             raise VerificationFailed("What was signed is not what was recorded as rendered.")
         if self._signing["signing_identity"] != identity_of(self._school):
             raise VerificationFailed("The signer of the PDF is not the one that the audit entry records.")
-        return "The PDF is the one recorded: the rendered bytes, signed by the recorded identity."
+        scans = {digest for name, digest in self._manifest.files.items() if name.startswith(SCANS)}
+        parties = check_parties(self._excerpt.bodies(), self._pdf, digest_of(self._files[CONTRACT]), scans)
+        return " ".join(
+            ["The PDF is the one recorded: the rendered bytes, signed by the recorded identity.", *parties]
+        )
 
     def trust(self) -> str:
         verdict = self._pdf.trust()
@@ -182,6 +189,13 @@ class _BundleChecks:
                 raise VerificationFailed(
                     f"{what} is signed by {identity_of(author)}, not by the signer of the contract. "
                     "If that is the school too, trust that certificate itself."
+                )
+        for party, signature in self._pdf.parties:
+            is_named = self._trust.names(signature.signer_cert.dump())
+            if party.attestation and not (party.trusted and (party.witnessed or is_named)):
+                raise VerificationFailed(
+                    f'The field "{party.field}" is witnessed by {party.identity}, which is not known as a '
+                    "trusted key of the school. If it is one, trust that certificate itself."
                 )
         return f"{verdict} The checkpoint and the manifest are trusted too."
 

@@ -14,6 +14,8 @@ from engross.schemas.digests import digest_of
 from engross.schemas.errors import ContentLost
 from engross.schemas.evidence import Checkpoint, Manifest
 
+_SCAN_SUFFIXES = {b"%PDF-": ".pdf", b"\x89PNG": ".png", b"\xff\xd8": ".jpg"}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
@@ -22,6 +24,11 @@ class Evidence:
     key: str
     job_id: str
     pdf: bytes
+    """As the school signed it."""
+    newest: bytes | None = None
+    """With every party's signature so far, if there is one."""
+    scans: Sequence[bytes] = ()
+    """Of signatures on paper, as far as they are still kept."""
     template: Mapping[str, bytes]
     """Every file of the version, by path."""
     data: bytes | None
@@ -42,7 +49,8 @@ def write_bundle(evidence: Evidence, signer: StatementSigner) -> bytes:
         raise ContentLost(f"The audit entries of {evidence.key} are erased, so there is no evidence to give.")
     certificates = dict.fromkeys([*certificates_in(evidence.pdf), *signer.certificates])
     files = {
-        bundle.CONTRACT: evidence.pdf,
+        bundle.CONTRACT: evidence.newest or evidence.pdf,
+        **{_scan_name(scan): scan for scan in evidence.scans},
         **({} if evidence.data is None else {bundle.DATA: evidence.data}),
         **{bundle.TEMPLATE + path: content for path, content in evidence.template.items()},
         bundle.ENTRIES: Excerpt.of(evidence.entries, evidence.previous_link)
@@ -65,3 +73,8 @@ def write_bundle(evidence: Evidence, signer: StatementSigner) -> bytes:
     if not found.intact and found.failure:
         raise ContentLost(f"What is stored of {evidence.key} does not add up. {found.failure.detail}")
     return packed
+
+
+def _scan_name(scan: bytes) -> str:
+    suffix = next((each for start, each in _SCAN_SUFFIXES.items() if scan.startswith(start)), "")
+    return f"{bundle.SCANS}{digest_of(scan).removeprefix('sha256:')}{suffix}"

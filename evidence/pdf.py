@@ -7,6 +7,7 @@
 4. `trust`: the school's certificate was one to believe when it signed.
 
 Other parties' signatures must be genuine. Whether each is trusted is reported, and decides nothing.
+One is reported as witnessed only if it says so itself and its key is the school's.
 """
 
 from engross.documents.signing import preload  # noqa: F401  # isort: skip
@@ -18,19 +19,23 @@ from asn1crypto import crl, ocsp
 from cryptography import x509
 from pyhanko.pdf_utils.misc import PdfStrictReadError
 from pyhanko.pdf_utils.reader import PdfFileReader
+from pyhanko.sign.fields import enumerate_sig_fields
 from pyhanko.sign.validation import DocumentSecurityStore, EmbeddedPdfSignature
 
 from engross.documents.signing.certificates import identity_of, in_utc, names_of
 from engross.documents.signing.containers import Timestamp
-from engross.documents.signing.hanko import SCHOOL_FIELD
+from engross.documents.signing.hanko import SCHOOL_FIELD, WITNESS_ENTRY
 from engross.evidence.additions import check_additions
 from engross.evidence.checks import Check, run_steps
-from engross.evidence.revisions import ends_of_revisions, has_validation_data
-from engross.evidence.signatures import check_signature, is_document_timestamp
+from engross.evidence.choices import ticks_of
+from engross.evidence.revisions import ends_of_revisions, has_validation_data, revisions_by_digest
+from engross.evidence.signatories import describe
+from engross.evidence.signatures import attestation_of, check_signature, is_document_timestamp
 from engross.evidence.trust import Supplied, Trust
+from engross.evidence.values import items, value_of
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import LimitExceeded, VerificationFailed
-from engross.schemas.evidence import Level, Signatory, Verification, printable
+from engross.schemas.evidence import Level, Signatory, Tick, Verification, printable
 
 MAX_PDF_BYTES = 256 * 1024 * 1024
 MAX_REVISIONS = 64
@@ -58,6 +63,8 @@ class PdfChecks:
         self._trust, self._result = trust, result
         self.chain: list[bytes] = []
         """The school's certificates, its own first."""
+        self.parties: list[tuple[Signatory, EmbeddedPdfSignature]] = []
+        """Those who signed after the school, in turn."""
 
     def integrity(self, pdf: Callable[[], bytes]) -> dict[str, Check]:
         """`pdf` is called when its turn comes, since a bundle's earlier steps unpack it."""
@@ -101,12 +108,15 @@ class PdfChecks:
             raise VerificationFailed("Bytes were added after the end of the PDF.")
         later = [(signature, check_signature(signature)) for signature in self._later]
         self._boxes = check_additions(self._reader, self._pdf, self._ends)
-        self._result.level = self._level()
+        self._result.level = self._level(self._school, self._timestamps)
         school, self._doubt = self._judge(self._school, self._timestamps)
-        others = [self._judge(*each)[0] for each in later if not is_document_timestamp(each[0])]
+        self.parties = [(self._party(*each), each[0]) for each in later if not is_document_timestamp(each[0])]
+        others = [party for party, _ in self.parties]
         self._result.signers = [school, *others]
-        opening = "Only signatures were added." if others else "Nothing was changed after signing."
-        return " ".join([opening, *map(_describe_other, others)])
+        if not others:
+            return "Nothing was changed after signing."
+        has_ticks = any(choice.ticked for party in others for choice in party.choices)
+        return " ".join([f"Only signatures {'and ticks ' * has_ticks}were added.", *map(describe, others)])
 
     def trust(self) -> str:
         school = self._result.signers[0]
@@ -117,13 +127,40 @@ class PdfChecks:
         clock = "a trusted timestamp" if school.time_is_proved else "the signer's own clock"
         return f"{school.name} is trusted, and signed on {in_utc(school.signed_at)} by {clock}."
 
-    def _level(self) -> Level:
-        if not self._timestamps:
+    def revisions(self) -> dict[str, int]:
+        """By the digest of the file as it stood after each."""
+        return revisions_by_digest(self._pdf, self._ends)
+
+    def unsigned_fields(self) -> list[str]:
+        return [name for name, _, _ in enumerate_sig_fields(self._reader, filled_status=False)]
+
+    def is_schools_field(self, name: str) -> bool:
+        """Whether it was in the file that the school signed."""
+        signed = self._reader.get_historical_resolver(self._school.signed_revision)
+        return any(
+            value_of(each, "/T") == name for each in items(value_of(signed.root, "/AcroForm", "/Fields"))
+        )
+
+    def ticks(self, field: str) -> list[Tick]:
+        return ticks_of(self._reader, self._school.signed_revision, field)
+
+    def _party(self, signature: EmbeddedPdfSignature, stamps: list[Timestamp]) -> Signatory:
+        party, _ = self._judge(signature, stamps)
+        party.choices, party.attestation = self.ticks(signature.field_name), attestation_of(signature)
+        own, school = signature.signer_cert, self._school.signer_cert
+        # Anyone can write the school's name into a certificate, so a renewed key counts only if trusted.
+        is_renewal = party.trusted and own.subject == school.subject
+        is_schools = is_renewal or own.public_key.dump() == school.public_key.dump()
+        party.witnessed = party.attestation is not None and is_schools
+        return party
+
+    def _level(self, signature: EmbeddedPdfSignature, stamps: list[Timestamp]) -> Level:
+        if not stamps:
             return "B-B"
-        if not has_validation_data(self._reader, self._school):
+        if not has_validation_data(self._reader, signature):
             return "B-T"
         for stamp in filter(is_document_timestamp, self._later):
-            if has_validation_data(self._reader.get_historical_resolver(stamp.signed_revision), self._school):
+            if has_validation_data(self._reader.get_historical_resolver(stamp.signed_revision), signature):
                 return "B-LTA"
         return "B-LT"
 
@@ -136,7 +173,9 @@ class PdfChecks:
         if moment is None:
             raise VerificationFailed(f'The signature in the field "{signature.field_name}" gives no time.')
         certificate = signature.signer_cert.dump()
-        long_term = signature is self._school and self._result.level in ("B-LT", "B-LTA")
+        level = self._level(signature, stamps)
+        is_by_school = signature is self._school or WITNESS_ENTRY in signature.sig_object
+        long_term = is_by_school and level in ("B-LT", "B-LTA")
         doubt = self._trust.doubt_about_signer(certificate, moment, supplied, needs_revocation_data=long_term)
         parsed = x509.load_der_x509_certificate(certificate)
         signatory = Signatory(
@@ -148,6 +187,7 @@ class PdfChecks:
             time_is_proved=bool(proved),
             trusted=doubt is None,
             box=self._boxes.get(signature.field_name),
+            level=level,
         )
         return signatory, doubt
 
@@ -160,10 +200,3 @@ class PdfChecks:
             supplied.ocsps = [ocsp.OCSPResponse.load(each.get_object().data) for each in store.ocsps]
             supplied.crls = [crl.CertificateList.load(each.get_object().data) for each in store.crls]
         return supplied
-
-
-def _describe_other(signer: Signatory) -> str:
-    field = f'field "{signer.field}" ({signer.box or "invisible"})'
-    if signer.trusted:
-        return f"{signer.name}, who is trusted, signed the {field}."
-    return f"The {field} is signed as {signer.name}, which no trusted certificate confirms."

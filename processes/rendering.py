@@ -28,6 +28,16 @@ def render(
     version: str, files: Mapping[str, bytes] | None, data: bytes, watermark: str | None, checks: Checks
 ) -> tuple[bytes, str] | None:
     """The PDF and the renderer build, or None if this child needs the version's files first."""
+    template = loaded(version, files)
+    if template is None:
+        return None
+    if checks != "none":
+        template.refuse_mistakes()
+    pdf = documents.render(template, data, watermark=watermark, strict=checks == "all")
+    return pdf, documents.renderer_build()
+
+
+def loaded(version: str, files: Mapping[str, bytes] | None) -> documents.Template | None:
     template = _templates.pop(version, None)
     if template is None:
         if files is None:
@@ -38,10 +48,7 @@ def render(
     _templates[version] = template
     if len(_templates) > _MAX_TEMPLATES:
         del _templates[next(iter(_templates))]
-    if checks != "none":
-        template.refuse_mistakes()
-    pdf = documents.render(template, data, watermark=watermark, strict=checks == "all")
-    return pdf, documents.renderer_build()
+    return template
 
 
 def build() -> str:

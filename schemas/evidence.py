@@ -8,6 +8,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, computed_field
 from engross.schemas.base import Result
 from engross.schemas.digests import Digest
 from engross.schemas.jobs import Job
+from engross.schemas.signatures import Method, WitnessedMethod
 
 Level = Literal["B-B", "B-T", "B-LT", "B-LTA"]
 """The PAdES baseline levels. Each adds to the last: a timestamp, revocation data, a timestamp over both."""
@@ -63,6 +64,23 @@ class SignatureBox(BaseModel):
         return f"page {self.page}, from {corners} pt"
 
 
+class Tick(BaseModel):
+    """One of a party's choices, as it stood when they signed."""
+
+    name: str
+    wording: str
+    ticked: bool
+    box: SignatureBox
+
+
+class Attestation(BaseModel):
+    """What a signature says of the party whom it witnesses."""
+
+    method: WitnessedMethod
+    name: str | None
+    answered_at: AwareDatetime
+
+
 class Signatory(BaseModel):
     """Someone whose signature in the PDF matches the bytes that it covers."""
 
@@ -77,6 +95,16 @@ class Signatory(BaseModel):
     trusted: bool
     box: SignatureBox | None = None
     """Of a visible signature that came after the school's. What it shows there is its signer's word alone."""
+    level: Level | None = None
+    choices: list[Tick] = []
+    attestation: Attestation | None = None
+    """Anyone can write one. It counts only if `witnessed`."""
+    witnessed: bool = False
+    """The school's key made this signature, as the witness of a party who used no certificate."""
+
+    @property
+    def method(self) -> Method:
+        return self.attestation.method if self.attestation else "certificate"
 
 
 class BundledContract(BaseModel):

@@ -13,6 +13,7 @@ from engross.documents.layout.strips import (
     Picture,
     Strip,
     Tag,
+    TickBox,
     Words,
     hold,
     keep_together,
@@ -68,6 +69,8 @@ class Flow:
                 self._image(block, frame, parent)
             case tree.Columns():
                 self._columns(block, frame, parent)
+            case tree.Choice():
+                self._choice(block, frame.facing([block]), parent)
             case tree.Keep():
                 start = len(self.strips)
                 self.add(block.blocks, frame, parent)
@@ -169,6 +172,25 @@ class Flow:
             self._hold_closing_text()
         self._emit(strips, gap, frame.look.paragraph_gap)
 
+    def _choice(self, block: tree.Choice, frame: Frame, parent: Tag) -> None:
+        look = frame.look
+        side = look.font_size
+        tag = parent.add("P")
+        box_tag, indent = tag.add("Form"), side * 1.7
+        passage = frame.composer.passage(block.wording, side)
+        wording = frame.part(indent, frame.width - indent)
+        lines = wording.lines(passage, side, look.line_height, look.text_colour, None, tag)
+        x, y = frame.left_of(0, side), lines[0].marks[0].y - side * 0.85
+        # The page draws the empty box, so that it is there in a reader that shows no fields.
+        lines[0].marks += [
+            TickBox(x, y, side, side, block.name, tree.one_line(block.wording), box_tag),
+            *(Fill(x, edge, side, _HAIRLINE, look.text_colour) for edge in (y, y + side - _HAIRLINE)),
+            *(Fill(edge, y, _HAIRLINE, side, look.text_colour) for edge in (x, x + side - _HAIRLINE)),
+        ]
+        lines[0].is_filler = False
+        keep_together(lines, frame.room)
+        self._emit(lines, 0, look.paragraph_gap)
+
     def _signature_row(self, blocks: list[tree.Signature], frame: Frame, parent: Tag) -> None:
         """Signatures that follow one another stand side by side, as many as fit."""
         across = max(int((frame.width + _GUTTER) // (SIGNATURE_WIDTH + _GUTTER)), 1)
@@ -191,10 +213,10 @@ class Flow:
         look = frame.look
         size, width = look.font_size * 0.9, min(SIGNATURE_WIDTH, frame.width)
         passage = frame.composer.passage(block.caption, size)
-        description = " ".join("".join(span.text for span in block.caption).split()) or block.name
+        description = tree.one_line(block.caption) or block.name
         x = frame.left_of(0, width)
         marks: list[Mark] = [
-            Field(x, 0, width, SIGNATURE_HEIGHT, block.name, description, parent.add("Form")),
+            Field(x, 0, width, SIGNATURE_HEIGHT, block.name, description, parent.add("Form"), block.choices),
             Fill(x, SIGNATURE_HEIGHT, width, _HAIRLINE, look.muted_colour),
         ]
         caption = frame.lines(passage, size, look.line_height, look.text_colour, frame.start, parent.add("P"))

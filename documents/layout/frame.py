@@ -8,7 +8,7 @@ from engross.documents.layout.strips import Strip, Tag, Words, avoid_lone_lines
 from engross.documents.text.bidi import starts_rtl
 from engross.documents.text.lines import too_narrow
 from engross.documents.text.passages import Composer, Passage
-from engross.documents.tree import Align, Block, Colour, Heading, Look, Paragraph
+from engross.documents.tree import Align, Block, Choice, Colour, Heading, Look, Paragraph
 
 SLACK_BEFORE: dict[Align, float] = {"left": 0.0, "center": 0.5, "right": 1.0}
 """The share of a line's unused width that goes to its left."""
@@ -44,9 +44,10 @@ class Frame:
 
     def facing(self, blocks: Sequence[Block]) -> Frame:
         """This frame, turned to the direction of the wording that the blocks open with."""
-        if not blocks or not isinstance(first := blocks[0], Paragraph | Heading):
+        if not blocks or not isinstance(first := blocks[0], Paragraph | Heading | Choice):
             return self
-        rtl = starts_rtl("".join([span.text for span in first.text]), self.composer.rtl)
+        text = first.wording if isinstance(first, Choice) else first.text
+        rtl = starts_rtl("".join([span.text for span in text]), self.composer.rtl)
         return self if rtl == self.rtl else replace(self, rtl=rtl)
 
     def left_of(self, offset: float, width: float) -> float:

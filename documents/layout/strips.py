@@ -68,9 +68,18 @@ class Field(Area):
     name: str
     description: str
     tag: Tag
+    locks: Sequence[str] = ()
+    """The names of its party's tick boxes."""
 
 
-Mark = Words | Fill | Picture | Field
+@dataclass(slots=True)
+class TickBox(Area):
+    name: str
+    description: str
+    tag: Tag
+
+
+Mark = Words | Fill | Picture | Field | TickBox
 
 
 class Hold(IntEnum):

@@ -4,7 +4,7 @@ from functools import lru_cache
 from urllib.parse import quote
 
 from engross.documents.layout.pages import Page, Placed
-from engross.documents.layout.strips import Area, Field, Fill, Picture, Tag, Words
+from engross.documents.layout.strips import Area, Field, Fill, Picture, Tag, TickBox, Words
 from engross.documents.pdf.file import File, references, text_string
 from engross.documents.pdf.resources import Resources
 from engross.documents.pdf.structure import Structure
@@ -59,6 +59,8 @@ class PageWriter:
                     self._picture(mark, top)
                 elif type(mark) is Field:
                     self._field(mark, top)
+                elif type(mark) is TickBox:
+                    self._tick_box(mark, top)
         if texts:
             self._content.append("BT\n")
             for tag, lines in texts.items():
@@ -92,6 +94,9 @@ class PageWriter:
         if self._colour is not colour:
             self._colour = colour
             self._content.append(fill_colour(colour))
+        if run.level:
+            # Lets `reading` put the characters back in order. Other readers pass over a marked point.
+            self._content.append(f"/EngrossLevel{run.level} MP\n")
         glyphs = "".join(map(font.__getitem__, run.left_to_right()))
         self._content.append(f"1 0 0 1 {x:.2f} {y:.2f} Tm[<{glyphs}>]TJ\n")
 
@@ -137,7 +142,23 @@ class PageWriter:
             f"/Subtype/Widget/FT/Sig/T{text_string(field.name)}/TU{text_string(field.description)}"
             f"/AP<</N {blank} 0 R>>{zone}"
         )
+        if field.locks:
+            # A lock that is added after the school has certified the file would break the certification.
+            names = "".join(map(text_string, field.locks))
+            entries += f"/Lock {self._file.add(f'<</Type/SigFieldLock/Action/Include/Fields[{names}]>>')} 0 R"
         self.fields.append(self._annotate(field, top, field.tag, entries))
+
+    def _tick_box(self, box: TickBox, top: float) -> None:
+        """It comes with both of its looks, so that ticking it changes its state and nothing else."""
+        form = "/Type/XObject/Subtype/Form/BBox[0 0 10 10]/Resources<<>>"
+        red, green, blue = self._design.look.text_colour
+        tick = f"{red:.3f} {green:.3f} {blue:.3f} RG 1.3 w 1 J 1 j 2.2 5 m 4.2 2.7 l 7.9 7.6 l S"
+        off, yes = (self._file.add_stream(form, content.encode()) for content in ("", tick))
+        entries = (
+            f"/Subtype/Widget/FT/Btn/T{text_string(box.name)}/TU{text_string(box.description)}"
+            f"/V/Off/AS/Off/AP<</N<</Off {off} 0 R/Yes {yes} 0 R>>>>"
+        )
+        self.fields.append(self._annotate(box, top, box.tag, entries))
 
     def _annotate(self, area: Area, top: float, tag: Tag, entries: str) -> int:
         number = self._file.reserve()

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 SCHOOL_FIELD = "school"
+WITNESS_ENTRY = "/EngrossWitness"
+"""In a signature's dictionary, says that the key signs as the witness of a party, and not for its holder."""
 
 
 def _is_not_about_our_work(_record: logging.LogRecord) -> bool:

@@ -1,14 +1,14 @@
-"""Signing a rendered contract."""
+"""Signing a rendered contract, and sealing its parties' signatures."""
 
 from engross.documents.signing import preload  # noqa: F401  # isort: skip
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from io import BytesIO
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Protocol, get_args
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -17,8 +17,9 @@ from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
 from pyhanko.pdf_utils.misc import PdfError
 from pyhanko.sign import signers
 from pyhanko.sign.fields import MDPPerm, SigSeedSubFilter, enumerate_sig_fields
+from pyhanko_certvalidator import ValidationContext
 
-from engross.documents.signing import development
+from engross.documents.signing import development, witnessing
 from engross.documents.signing.adapters import ArchivalSigner, LoadedKey, SignatureUpdate
 from engross.documents.signing.certificates import der, identity_of, names_of
 from engross.documents.signing.credential import Credential
@@ -29,6 +30,7 @@ from engross.documents.signing.services import TimestampService, gather_revocati
 from engross.documents.signing.stamp import draw_stamp, zone_of
 from engross.schemas.errors import InvalidRequest, InvalidSettings, LayoutFault
 from engross.schemas.evidence import Level
+from engross.schemas.signatures import Mark, Witness
 
 # Room in the file for the signature, beyond its certificates.
 SIGNATURE_BYTES = 2 * 1024
@@ -74,39 +76,77 @@ class PadesSigner:
         update, widget = _open_for_signing(pdf)
         now = now.astimezone(zone_of(widget))
         draw_stamp(update, widget, self._names, now)
-        # The coroutines return a stream, because asyncio may take the `repr` of a task's result.
+        return self._signed(update, now, _CERTIFICATION)
+
+    def seal(
+        self, pdf: bytes, field: str, mark: Mark, choices: Mapping[str, bool], witness: Witness
+    ) -> bytes:
+        """Append a party's ticks and mark, with this key's signature as their witness.
+
+        `pdf` is the newest revision. A choice of the party's that `choices` leaves out stays unticked.
+        """
+        now = datetime.now(UTC)
+        self._credential.check_fit(now)
+        update = witnessing.filled_in(pdf, field, mark, choices, witness, self._names)
+        approval = replace(_CERTIFICATION, field_name=field, certify=False, reason=witnessing.REASON)
+        return self._signed(update, now, approval)
+
+    def preserve(self, pdf: bytes) -> bytes:
+        """Above B-B, append a timestamp over a file that a party has signed with their own certificate."""
         if self._timestamp_url is None:
-            return complete(self._certify(update, now, _CERTIFICATION)).getvalue()
-        return complete(self._certify_with_services(update, now, self._timestamp_url)).getvalue()
+            return pdf
+        return complete(self._timestamp(SignatureUpdate(BytesIO(pdf)), self._timestamp_url)).getvalue()
 
     def sign_bytes(self, message: bytes) -> bytes:
         """A plain signature over `message`, which `certificates.has_signed` checks."""
         self._credential.check_fit(datetime.now(UTC))
         return self._credential.sign(message)
 
-    async def _certify_with_services(
-        self, update: IncrementalPdfFileWriter, now: datetime, timestamp_url: str
+    def _signed(
+        self, update: IncrementalPdfFileWriter, now: datetime, metadata: signers.PdfSignatureMetadata
+    ) -> bytes:
+        # The coroutines return a stream, because asyncio may take the `repr` of a task's result.
+        if self._timestamp_url is None:
+            return complete(self._sign(update, now, metadata)).getvalue()
+        return complete(self._sign_with_services(update, now, metadata, self._timestamp_url)).getvalue()
+
+    async def _timestamp(self, update: IncrementalPdfFileWriter, timestamp_url: str) -> BytesIO:
+        async with aiohttp.ClientSession() as session:
+            timestamps, context = TimestampService(timestamp_url, session), None
+            if self.level != "B-T":
+                context = await self._revocation_data(timestamps, datetime.now(UTC), ())
+            stamped: BytesIO = await signers.PdfTimeStamper(timestamps).async_timestamp_pdf(
+                update, "sha256", context, bytes_reserved=2 * TIMESTAMP_BYTES, in_place=True
+            )
+            return stamped
+
+    async def _revocation_data(
+        self, timestamps: TimestampService, now: datetime, known: Sequence[x509.Certificate]
+    ) -> ValidationContext:
+        credential, roots = self._credential, [*self._authorities, *known]
+        return await gather_revocation_data(credential.source, credential.chain, roots, timestamps, now)
+
+    async def _sign_with_services(
+        self,
+        update: IncrementalPdfFileWriter,
+        now: datetime,
+        metadata: signers.PdfSignatureMetadata,
+        timestamp_url: str,
     ) -> BytesIO:
         async with aiohttp.ClientSession() as session:
             timestamps = TimestampService(timestamp_url, session)
             if self.level == "B-T":
-                return await self._certify(update, now, _CERTIFICATION, timestamps)
-            context = await gather_revocation_data(
-                self._credential.source,
-                self._credential.chain,
-                self._authorities,
-                timestamps,
-                now,
-            )
+                return await self._sign(update, now, metadata, timestamps)
+            context = await self._revocation_data(timestamps, now, _certificates_kept_in(update))
             long_term = replace(
-                _CERTIFICATION,
+                metadata,
                 validation_context=context,
                 embed_validation_info=True,
                 use_pades_lta=self.level == "B-LTA",
             )
-            return await self._certify(update, now, long_term, timestamps)
+            return await self._sign(update, now, long_term, timestamps)
 
-    async def _certify(
+    async def _sign(
         self,
         update: IncrementalPdfFileWriter,
         now: datetime,
@@ -152,6 +192,37 @@ def open_signer(
     else:
         credential = open_key_file(key, password, extra)
     return PadesSigner(credential, level, timestamp_url, certificates_in(authorities))
+
+
+class HeldKey(Protocol):
+    """The part of a custom `Signer` that sealing needs."""
+
+    @property
+    def certificates(self) -> Sequence[bytes]: ...
+
+    def sign_bytes(self, message: bytes, /) -> bytes: ...
+
+
+def sealer_for(
+    signer: HeldKey,
+    *,
+    level: str = "B-B",
+    timestamp_url: str | None = None,
+    authorities: str | Path | None = None,
+) -> PadesSigner:
+    """What can `seal` with any signer's key. One of our own is returned as it is, with its own level."""
+    if isinstance(signer, PadesSigner):
+        return signer
+    chain = [x509.load_der_x509_certificate(each) for each in signer.certificates]
+    credential = Credential("The custom signer", signer.sign_bytes, chain)
+    return PadesSigner(credential, level, timestamp_url, certificates_in(authorities))
+
+
+def _certificates_kept_in(update: IncrementalPdfFileWriter) -> list[x509.Certificate]:
+    """B-LTA validates the file's last timestamp, which may come from a service that was since replaced."""
+    kept = update.root["/DSS"].get("/Certs", ()) if "/DSS" in update.root else ()
+    streams = kept.get_object() if kept else ()
+    return [x509.load_der_x509_certificate(each.get_object().data) for each in streams]
 
 
 def _open_for_signing(pdf: bytes) -> tuple[IncrementalPdfFileWriter, Any]:

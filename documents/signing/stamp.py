@@ -23,7 +23,7 @@ from engross.documents.text.passages import Composer
 from engross.documents.tree import Span
 
 # In points, for the usual field. The drawing is scaled to fit any other.
-_WIDTH, _HEIGHT, _INSET = 190, 56, 2
+WIDTH, HEIGHT, INSET = 190, 56, 2
 _NOTE_SIZE, _TOP_BASELINE, _BOTTOM_BASELINE = 7.0, 46, 6
 _NAME_MIDDLE, _LEADING = 28, 1.25
 _NAME_SIZES = ((11.0, 1), (9.0, 2), (6.5, 3))
@@ -40,35 +40,49 @@ def draw_stamp(
     update: BasePdfFileWriter, widget: generic.DictionaryObject, names: Sequence[str], moment: datetime
 ) -> None:
     """Show the first of `names` that the built-in fonts can draw whole. The last must be such a one."""
-    offset = f"{moment:%z}"
-    zone = f"UTC{offset[:3]}:{offset[3:]}" if moment.utcoffset() else "UTC"
     lines = [
         (_TOP_BASELINE, _note("Digitally signed by")),
         *next(filter(None, map(_name_lines, names))),
-        (_BOTTOM_BASELINE, _note(f"{moment:%Y-%m-%d %H:%M:%S} {zone}")),
+        (_BOTTOM_BASELINE, _note(stated(moment))),
     ]
+    draw(update, widget, lines)
+
+
+def stated(moment: datetime) -> str:
+    offset = f"{moment:%z}"
+    zone = f"UTC{offset[:3]}:{offset[3:]}" if moment.utcoffset() else "UTC"
+    return f"{moment:%Y-%m-%d %H:%M:%S} {zone}"
+
+
+def draw(
+    update: BasePdfFileWriter,
+    widget: generic.DictionaryObject,
+    lines: Sequence[tuple[float, Line]],
+    paths: str = "",
+) -> None:
+    """Make the widget's appearance of lines on their baselines, and of any further operators."""
     file = _AppendedObjects(update)
     resources = Resources(file)
     left, bottom, right, top = map(float, widget["/Rect"])
     width, height = abs(right - left), abs(top - bottom)
-    scale = min(width / _WIDTH, height / _HEIGHT)
+    scale = min(width / WIDTH, height / HEIGHT)
     text = "".join(_shown(line, baseline, resources) for baseline, line in lines)
     resources.write("")
     form = file.add_deflated(
         f"/Type/XObject/Subtype/Form/BBox[0 0 {width:.2f} {height:.2f}]/Resources {resources.number} 0 R",
-        f"{scale:.3f} 0 0 {scale:.3f} 0 0 cm 0.1 g BT\n{text}ET".encode(),
+        f"{scale:.3f} 0 0 {scale:.3f} 0 0 cm 0.1 g BT\n{text}ET{paths}".encode(),
     )
     widget["/AP"] = _Spelt(f"<</N {form} 0 R>>".encode())
 
 
 def _note(text: str) -> Line:
-    return _composer().passage([Span(text)], _NOTE_SIZE).lines(_WIDTH)[0]
+    return composer().passage([Span(text)], _NOTE_SIZE).lines(WIDTH)[0]
 
 
 def _name_lines(name: str) -> list[tuple[float, Line]]:
     with suppress(NoGlyphError):
         for size, room in _NAME_SIZES:
-            lines = _composer().passage([Span(name.strip())], size, bold=True).lines(_WIDTH - 2 * _INSET)
+            lines = composer().passage([Span(name.strip())], size, bold=True).lines(WIDTH - 2 * INSET)
             if len(lines) <= room:
                 first = _NAME_MIDDLE - size / 3 + (len(lines) - 1) * size * _LEADING / 2
                 return [(first - index * size * _LEADING, line) for index, line in enumerate(lines)]
@@ -76,7 +90,7 @@ def _name_lines(name: str) -> list[tuple[float, Line]]:
 
 
 def _shown(line: Line, baseline: float, resources: Resources) -> str:
-    shown, x = "", float(_INSET)
+    shown, x = "", float(INSET)
     for run in line.left_to_right():
         font = resources.fonts[run.font]
         glyphs = "".join(map(font.__getitem__, reversed(run.glyphs) if run.level % 2 else run.glyphs))
@@ -86,7 +100,7 @@ def _shown(line: Line, baseline: float, resources: Resources) -> str:
 
 
 @cache
-def _composer() -> Composer:
+def composer() -> Composer:
     return Composer([list(map(builtin_font, chain)) for chain in astuple(BUILTIN_FONTS)], "en")
 
 

@@ -4,8 +4,8 @@ from decimal import Decimal
 
 from jinja2 import nodes
 
-from engross.documents.template.builder import SIGNATURE_NAME
-from engross.documents.template.faults import Mistake
+from engross.documents.template.faults import Mistake, suggestion
+from engross.documents.template.form import FIELD_NAME
 from engross.documents.template.syntax import Tag
 from engross.documents.tree import Align
 
@@ -28,16 +28,28 @@ def alignment(tag: Tag) -> Align:
     raise Mistake('align takes "left", "center" or "right"', tag.line)
 
 
-def signature_name(tag: Tag) -> nodes.Expr:
+def field_name(tag: Tag, example: str) -> nodes.Expr:
     """It may be computed, so that a loop can give each guardian a field."""
     match tag.args:
-        case [nodes.Const(value=str(value)) as name] if SIGNATURE_NAME.fullmatch(value):
+        case [nodes.Const(value=str(value)) as name] if FIELD_NAME.fullmatch(value):
             return name
         case [name] if not isinstance(name, nodes.Const):
             return name
-    raise Mistake(
-        'signature takes a name of letters, digits, - and _, as in {% signature "school" %}', tag.line
-    )
+    raise Mistake(f"{tag.name} takes a name of letters, digits, - and _, as in {{% {example} %}}", tag.line)
+
+
+def options(tag: Tag, *known: str) -> list[nodes.Expr | None]:
+    """The value of each known option, or None where it is not given."""
+    given: dict[str, nodes.Expr] = {}
+    for option in tag.options:
+        key = str(option.key)
+        if key not in known:
+            remedy = suggestion(key, known) or f"; it takes {' and '.join(f'{each}=' for each in known)}"
+            raise Mistake(f"{tag.name} has no option {key}{remedy}", tag.line)
+        if key in given:
+            raise Mistake(f"{key}= is given twice; remove one", tag.line)
+        given[key] = option.value
+    return [given.get(key) for key in known]
 
 
 def widths(tag: Tag, count: int) -> list[float]:

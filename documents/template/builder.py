@@ -1,20 +1,17 @@
 """What a compiled template calls to make one document's blocks. Values only ever become a span's text."""
 
-import re
 from itertools import groupby
 from operator import attrgetter
 
 from engross.documents import tree
-from engross.documents.template.faults import Mistake, TooMuch, UnfitValue
+from engross.documents.template.faults import Mistake, TooMuch
+from engross.documents.template.form import FormFields
 from engross.documents.template.nesting import Nesting, Within
 from engross.documents.template.numbering import Numbering
 from engross.documents.template.values import as_text
 from engross.documents.template.work import MAX_TEXT
 from engross.documents.text.bidi import isolated
 from engross.documents.tree import Align, Span, Style
-
-SIGNATURE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,59}")
-MAX_SIGNATURES = 200
 
 _SPACE = " \n"
 _REFERENCE = "\ufdd0"
@@ -32,7 +29,7 @@ class Builder:
         """The block that holds the text, if it reaches the page only once it has some."""
         self._table: tree.Table | None = None
         self._row: list[tree.Text] = []
-        self._signatures: set[str] = set()
+        self._form = FormFields()
         self._references: list[tuple[list[Span], int, str, int]] = []
         self._length = 0
 
@@ -40,6 +37,7 @@ class Builder:
         self.end_text()
         for text, index, label, line in self._references:
             text[index] = Span(isolated(self._numbering.reference(label, line), self._rtl), text[index].style)
+        self._form.finish()
         return self._nesting.blocks
 
     def literal(self, span: Span) -> None:
@@ -97,17 +95,16 @@ class Builder:
         alt, self._text = "".join(span.text for span in self._text).strip(), []
         self.block(within, tree.Image(image.path, alt or image.alt, image.width, image.align))
 
-    def signature(self, within: Within, name: object) -> None:
+    def signature(self, within: Within, name: object, signer: object, email: object) -> None:
         """Its caption is the text that follows."""
-        if not isinstance(name, str) or not SIGNATURE_NAME.fullmatch(name):
-            raise UnfitValue(name, "a signature's name of letters, digits, - and _")
-        if name in self._signatures:
-            raise Mistake("a second signature has this name; give each its own")
-        self._signatures.add(name)
-        if len(self._signatures) > MAX_SIGNATURES:
-            raise TooMuch(f"makes more than {MAX_SIGNATURES} signature fields")
         self._leave_for(within)
-        self._nesting.add(tree.Signature(name, self._text))
+        self._nesting.add(self._form.signature(name, self._text, signer, email))
+        self._block = None
+
+    def choice(self, within: Within, name: object, by: object, line: int) -> None:
+        """Its wording is the text that follows."""
+        self._leave_for(within)
+        self._nesting.add(self._form.choice(name, self._text, by, line))
         self._block = None
 
     def table(self, within: Within, has_widths: bool) -> None:

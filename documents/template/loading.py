@@ -43,6 +43,7 @@ class Template:
         settings = self._source(content.MANIFEST)
         manifest = read_manifest(settings, self.files)
         self.name, self.title = manifest.name, manifest.title
+        self.signing_order = manifest.parties.sign
         self.schema = DataSchema(
             self._source(content.SCHEMA).encode(),
             lambda: [use for each in self._programs for use in each.uses],

@@ -1,4 +1,4 @@
-"""template.toml: a template's name, language, page, fonts, style and remote assets."""
+"""template.toml: a template's name, language, page, fonts, style, parties and remote assets."""
 
 import posixpath
 import re
@@ -26,6 +26,7 @@ from engross.documents.template.dates import time_zone
 from engross.documents.template.faults import invalid, place, suggestion
 from engross.documents.tree import Colour, Look
 from engross.schemas.digests import digest_of
+from engross.schemas.signatures import Order
 from engross.schemas.templates import RemoteAsset
 
 _POINTS_PER = {"pt": 1.0, "mm": 72 / 25.4, "cm": 72 / 2.54, "in": 72.0}
@@ -193,6 +194,10 @@ class Style(_Table):
         return replace(usual, **given)
 
 
+class Parties(_Table):
+    sign: Order = "at once"
+
+
 class Manifest(_Table):
     name: Annotated[str, AfterValidator(_name)]
     title: Annotated[str, AfterValidator(_title)]
@@ -201,6 +206,7 @@ class Manifest(_Table):
     page: Page = Page()
     fonts: Fonts = Fonts()
     style: Style = Style()
+    parties: Parties = Parties()
     remote: _RemoteAssets = {}
 
 

@@ -17,6 +17,7 @@ from engross.documents import tree
 from engross.documents.template import arguments
 from engross.documents.template.builder import Builder
 from engross.documents.template.faults import Mistake, TooMuch
+from engross.documents.template.form import check_owner
 from engross.documents.template.inline import Inline, check_comment
 from engross.documents.template.leftovers import LEFTOVERS, note_undrawn
 from engross.documents.template.manifest import asset_path, positive_points
@@ -30,6 +31,7 @@ from engross.documents.typesetter import check_image
 
 MAX_NESTING = 8
 
+_CHOICE = 'choice "photos" by="guardian"'
 _IMAGE_WIDTH = re.compile(r"\s*\{\s*width\s*=\s*([^}]*)\}")
 _UNSUPPORTED = {
     "fence": "a block of code is not supported; remove the fence",
@@ -93,9 +95,16 @@ class _Writer:
         self._in_paragraph = False
         self._paragraph_loops: list[Switch] = []
         self._leftovers: list[Mistake] = []
+        self._fields: list[nodes.Expr] = []
+        self._owners: list[tuple[object, int]] = []
+        """The name of each signature, and each `by=` that is written out, with its line."""
         self._script.write(Builder.end_text)
 
     def finish(self) -> list[Mistake]:
+        written = [name.value for name in self._fields if isinstance(name, nodes.Const)]
+        for by, line in self._owners:
+            # A name that is computed may turn out to be any.
+            check_owner(by, written if len(written) == len(self._fields) else [str(by)], line)
         self._script.finish()
         self._inline.finish()
         self._expect_no_table()
@@ -109,12 +118,12 @@ class _Writer:
             Mistake(fault, lines[index].number) for index, fault in self._links.pop(LEFTOVERS)
         ]
 
-    def words(self, region: Region) -> None:
+    def words(self, region: Region, *, keep_lines: bool = True) -> None:
         self._script.line = region.tag.line
         text = "\n".join(line.text for line in region.lines)
         [words] = _MARKDOWN.parseInline(text, self._links)
         self._note_leftovers(region.lines)
-        self._inline.write(words.children or [], keep_lines=True)
+        self._inline.write(words.children or [], keep_lines=keep_lines)
 
     def region(self, region: Region, outer: _Place) -> None:
         place = replace(outer, passage=passage_of(region))
@@ -271,8 +280,9 @@ class _Writer:
                     raise Mistake("a page cannot break inside a list, quote, keep or column", tag.line)
                 self._script.write(Builder.block, (), tree.PageBreak())
             case "signature":
-                self._script.write(Builder.signature, place.within, arguments.signature_name(tag))
-                self.words(region)
+                self._signature(region, place)
+            case "choice":
+                self._choice(region, place)
             case "align":
                 self.region(region, replace(place, align=arguments.alignment(tag)))
             case "keep":
@@ -280,6 +290,24 @@ class _Writer:
             case "columns":
                 self._columns(region, place)
         self._script.write(Builder.end_text)
+
+    def _signature(self, region: Region, place: _Place) -> None:
+        name = arguments.field_name(region.tag, 'signature "school"')
+        self._fields.append(name)
+        self._script.write(
+            Builder.signature, place.within, name, *arguments.options(region.tag, "name", "email")
+        )
+        self.words(region)
+
+    def _choice(self, region: Region, place: _Place) -> None:
+        tag = region.tag
+        name, [by] = arguments.field_name(tag, _CHOICE), arguments.options(tag, "by")
+        if by is None:
+            raise Mistake(f"choice must say whose it is, as in {{% {_CHOICE} %}}", tag.line)
+        if isinstance(by, nodes.Const):
+            self._owners.append((by.value, tag.line))
+        self._script.write(Builder.choice, place.within, name, by, tag.line)
+        self.words(region, keep_lines=False)
 
     def _columns(self, region: Region, place: _Place) -> None:
         numbers = REGION_MARKER.findall(region.lines[0].text)

@@ -1,6 +1,6 @@
 """Jinja's parse of a template, with our tags and with decimal literals."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -12,9 +12,11 @@ from jinja2.parser import Parser
 from engross.documents.template.faults import Mistake
 from engross.schemas.data import MAX_DIGITS
 
-PAIRED_TAGS = ("keep", "align", "columns", "signature")
+PAIRED_TAGS = ("keep", "align", "columns", "signature", "choice")
 SINGLE_TAGS = ("pagebreak", "widths", "clause", "ref")
 END = "end"
+
+_TAGS_WITH_OPTIONS = ("signature", "choice")
 
 
 class Tag(NamedTuple):
@@ -23,6 +25,7 @@ class Tag(NamedTuple):
     name: str
     args: list[nodes.Expr]
     line: int
+    options: Sequence[nodes.Keyword] = ()
 
 
 def parse(source: str) -> nodes.Template:
@@ -44,11 +47,12 @@ def tokens_of(source: str) -> Iterator[tuple[int, str, str]]:
 def tag_of(statement: nodes.Node) -> Tag | None:
     match statement:
         case nodes.ExprStmt(node=nodes.Tuple(items=[nodes.Const(value=name), *args])):
-            return Tag(name, args, statement.lineno)
+            options = [arg for arg in args if isinstance(arg, nodes.Keyword)]
+            return Tag(name, args[: len(args) - len(options)], statement.lineno, options)
     return None
 
 
-def _statement(name: str, args: list[nodes.Expr], line: int) -> nodes.Node:
+def _statement(name: str, args: Sequence[nodes.Node], line: int) -> nodes.Node:
     """Jinja allows no new kinds of node. Its `do` tag is off, so no author can write this one."""
     return nodes.ExprStmt(nodes.Tuple([nodes.Const(name), *args], "load"), lineno=line)
 
@@ -58,12 +62,7 @@ class _Tags(Extension):
 
     def parse(self, parser: Parser) -> list[nodes.Node]:
         opening = next(parser.stream)
-        args: list[nodes.Expr] = []
-        while parser.stream.current.type != "block_end":
-            if args:
-                parser.stream.expect("comma")
-            args.append(parser.parse_expression())
-        statements = [_statement(opening.value, args, opening.lineno)]
+        statements = [_statement(opening.value, _arguments(parser, opening.value), opening.lineno)]
         if opening.value in SINGLE_TAGS:
             return statements
         if opening.value == "columns":
@@ -71,6 +70,25 @@ class _Tags(Extension):
         else:
             statements += parser.parse_statements((f"name:end{opening.value}",), drop_needle=True)
         return [*statements, _statement(END, [], parser.stream.current.lineno)]
+
+
+def _arguments(parser: Parser, tag: str) -> list[nodes.Node]:
+    """Values between commas, and then any options such as `by="guardian"`, which need no comma."""
+    stream = parser.stream
+    args: list[nodes.Node] = []
+    while stream.current.type != "block_end":
+        has_comma = bool(args) and stream.skip_if("comma")
+        if tag in _TAGS_WITH_OPTIONS and stream.current.type == "name" and stream.look().type == "assign":
+            key = next(stream)
+            next(stream)
+            args.append(nodes.Keyword(key.value, parser.parse_expression(), lineno=key.lineno))
+            continue
+        if args and isinstance(args[-1], nodes.Keyword):
+            parser.fail("after an option such as name=… only other options may follow")
+        if args and not has_comma:
+            stream.expect("comma")
+        args.append(parser.parse_expression())
+    return args
 
 
 def _columns(parser: Parser) -> Iterator[nodes.Node]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from jinja2 import nodes
 
 from engross.documents.content import BODY, MANIFEST
-from engross.documents.template.syntax import parse
+from engross.documents.template.syntax import parse, tag_of
 
 EACH = "[]"
 """In a path, every item of a list."""
@@ -96,6 +96,11 @@ class _Reader:
                     for target, value in zip(statement.targets, statement.values, strict=True):
                         inner |= self._assigned(target, value, scope)
                     self.statements(statement.body, inner)
+                case _ if (tag := tag_of(statement)) and tag.options:
+                    for argument in tag.args:
+                        self._use(argument, scope, "print")
+                    for option in tag.options:
+                        self._use(option.value, scope, "optional" if option.key == "email" else "print")
                 case _:
                     self._use(statement, scope, "print")
 

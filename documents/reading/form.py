@@ -1,0 +1,38 @@
+"""A PDF's signature fields and choices."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from engross.documents.reading.file import is_ticked, language_of, opened
+from engross.schemas.signatures import Choice, Form, SignatureField
+
+
+def form_of(pdf: bytes) -> Form:
+    with opened(pdf) as reader:
+        listed = (each.get_object() for each in reader.root_object["/AcroForm"]["/Fields"])
+        # A timestamp lives in a field with no area and no tag.
+        fields = {str(each["/T"]): each for each in listed if "/StructParent" in each or any(each["/Rect"])}
+        language, direction = language_of(reader)
+        return Form(
+            title=str(getattr(reader.metadata, "title", None) or ""),
+            language=language,
+            direction=direction,
+            fields=[
+                SignatureField(
+                    name=name,
+                    caption=str(field.get("/TU", name)),
+                    signed="/V" in field,
+                    choices=list(_choices(name, fields)),
+                )
+                for name, field in fields.items()
+                if field["/FT"] == "/Sig"
+            ],
+        )
+
+
+def _choices(owner: str, fields: dict[str, Any]) -> Iterator[Choice]:
+    """A box belongs to the field that locks it."""
+    lock = fields[owner]["/Lock"] if "/Lock" in fields[owner] else {}  # noqa: SIM401
+    for name in map(str, lock["/Fields"] if lock.get("/Action") == "/Include" else ()):
+        if (box := fields.get(name)) and box["/FT"] == "/Btn":
+            yield Choice(name=name, by=owner, wording=str(box["/TU"]), ticked=is_ticked(box))
