@@ -1,12 +1,8 @@
 """Saving a contract where its user may since have saved something that engross cannot make again."""
 
-import os
-import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 
+from engross.atomic import replacing
 from engross.schemas.errors import NotAllowed
 
 
@@ -28,19 +24,3 @@ def refuse_if_countersigned(path: Path) -> None:
             raise NotAllowed(
                 f"{path} holds another party's signature, which would be lost. Choose another name."
             )
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """The file appears whole or not at all. A link in its place is replaced, not followed."""
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
-        with partial.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path.parent)) from None
-    finally:
-        partial.unlink(missing_ok=True)

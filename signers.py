@@ -10,6 +10,7 @@ from typing import Protocol
 import structlog
 from filelock import FileLock
 
+from engross.atomic import replacing
 from engross.documents.signing import create_development_key, open_signer
 from engross.schemas.base import now
 from engross.schemas.errors import InvalidSettings, InvalidSigningKey, Unavailable
@@ -108,8 +109,6 @@ class Signers:
         if not path.exists():
             with FileLock(path.with_suffix(".lock")):
                 if not path.exists():
-                    partial = path.with_suffix(".partial")
-                    partial.touch(mode=0o600)
-                    partial.write_bytes(create_development_key())
-                    partial.replace(path)
+                    with replacing(path, mode=0o600) as file:
+                        file.write(create_development_key())
         return str(path)

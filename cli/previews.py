@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
+from engross.atomic import replacing
 from engross.cli.authoring import write_files
 from engross.cli.progress import progress
 from engross.cli.shell import Shell, template_argument
@@ -76,9 +77,10 @@ async def _draw(folder: Path, sample: str | None, out: Path | None, shell: Shell
     is_file = out.suffix.lower() == ".pdf"
     targets = {chosen[0]: out} if is_file else {name: out / f"{name}.pdf" for name in chosen}
     for name, path in targets.items():
-        # A viewer that reloads the file must never find half of it.
-        [draft] = write_files(path.parent, {f".{path.name}": await templates.preview(files, samples[name])})
-        draft.replace(path)
+        pdf = await templates.preview(files, samples[name])
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as file:  # A viewer that reloads the file must never find half of it.
+            file.write(pdf)
     return list(targets.values())
 
 

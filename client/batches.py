@@ -8,13 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Self
 
+from engross.atomic import replacing
 from engross.batches import output
 from engross.batches.items import Items
 from engross.batches.running import Runner
 from engross.client.context import Context
 from engross.client.contracts import Contracts
 from engross.client.templates import Templates
-from engross.downloads import replacing
 from engross.schemas.batches import BatchOptions, Outcome, RowFinding, Tally
 from engross.schemas.errors import InvalidRequest, NotAllowed, NotFound
 from engross.schemas.templates import Version

@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from engross.atomic import replacing
+
 
 class Stack(NamedTuple):
     address: str
@@ -22,9 +24,8 @@ class Stack(NamedTuple):
             return None
 
     def write(self, home: Path) -> None:
-        partial = home / "stack.partial"
-        partial.write_text(json.dumps(self._asdict()))
-        partial.replace(home / "stack.json")
+        with replacing(home / "stack.json") as file:
+            file.write(json.dumps(self._asdict()).encode())
 
     @property
     def ports(self) -> tuple[int, int]:

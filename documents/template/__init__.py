@@ -8,12 +8,11 @@ never meets a parser.
 
 from typing import TYPE_CHECKING
 
-from engross.documents.lazy import loader
-
 if TYPE_CHECKING:
     from engross.documents.template.loading import Template
+else:  # Admission reads a template's `uses`, and must load no PDF library for it.
+    import lazy_loader
+
+    __getattr__, __dir__, _ = lazy_loader.attach(__name__, submod_attrs={"loading": ["Template"]})
 
 __all__ = ["Template"]
-
-# Admission reads a template's `uses`, and must load no PDF library for it.
-__getattr__ = loader(__name__, Template="loading")

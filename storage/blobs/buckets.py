@@ -1,13 +1,13 @@
 """Where the bytes of blobs lie: a folder, or a bucket on MinIO or S3."""
 
 import os
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from engross.atomic import replacing
 from engross.schemas.errors import InvalidSettings, Unavailable
 
 
@@ -42,21 +42,14 @@ class FolderBucket:
         self._root = root.resolve()
 
     def put(self, name: str, content: bytes) -> None:
-        path, partial = self._root / name, None
+        path = self._root / name
         try:
             self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            descriptor, partial = tempfile.mkstemp(dir=path.parent, prefix=f"{path.name}.")
-            with os.fdopen(descriptor, "wb") as file:
+            with replacing(path, mode=0o600, prefix=f"{path.name}.") as file:
                 file.write(content)
-                file.flush()
-                os.fsync(descriptor)
-            Path(partial).replace(path)
             _flush_names(path.parent)
         except OSError as error:
-            if partial:  # On a full disk, each retry would leave another.
-                with suppress(OSError):
-                    Path(partial).unlink()
             raise self._unavailable(error) from None
 
     def get(self, name: str) -> bytes | None:
