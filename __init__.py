@@ -1,1 +1,1 @@
-"""A versioned template and JSON data in, exactly one signed archival PDF out, with the proof."""
+"""A versioned template and JSON data in, exactly one signed archival PDF out, with the evidence."""

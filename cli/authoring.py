@@ -51,7 +51,7 @@ async def new(
 
 
 async def check(folder: str = ".", /, *, shell: Shell) -> int:
-    """Find mistakes by file and line, also with the samples stretched. Needs no server, stores nothing."""
+    """Find mistakes by file and line, also with extreme samples. Needs no server, stores nothing."""
     report = await shell.engross.templates.check(template_argument(folder))
     shell.show(report, "\n".join(_report_lines(report)))
     return 0 if report.ok else BadInput.exit_code

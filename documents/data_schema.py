@@ -148,7 +148,7 @@ class Shape:
             name for names in declared for name in ([names] if isinstance(names, str) else names)
         }
         self._is_number = "string" not in types and bool(types & {"number", "integer"})
-        self._is_plain = not parts or types == {"string"} or types == {"boolean"}
+        self.is_plain = not parts or types == {"string"} or types == {"boolean"}
 
     def prepare(self, value: Any) -> Any:
         if type(value) is dict:
@@ -207,7 +207,7 @@ class Shape:
         properties = self.properties
         for name, value in prepared.items():
             shape = properties.get(name) or self._undeclared(name)
-            if not shape._is_plain and type(value) is not Decimal:
+            if not shape.is_plain and type(value) is not Decimal:
                 prepared[name] = shape.prepare(value)
         return prepared
 

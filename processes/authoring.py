@@ -51,7 +51,7 @@ def page_pictures(pdf: bytes) -> list[bytes]:
 
 
 def sample_pictures(files: Files) -> tuple[bytes, list[bytes]]:
-    """For the preview worker's children, which give way to contracts on a machine that does both."""
+    """For the preview worker's pool, which gives way to contracts on a machine that does both."""
     os.nice(max(_PREVIEW_NICENESS - os.nice(0), 0))
     from engross.documents.authoring import pictures
 

@@ -1,6 +1,6 @@
 """A pool of child processes for work that may crash, hang or eat memory.
 
-Children share nothing, so one that dies, busy or idle, fails only its own call.
+Its processes share nothing, so one that dies, busy or idle, fails only its own call.
 """
 
 import asyncio
@@ -17,7 +17,7 @@ from engross.processes.child import LENGTH, Reply, frame
 from engross.schemas.errors import InternalError, LimitExceeded
 
 _INHERITED = ("PYTHON", "LD_", "DYLD_", "LANG", "LC_", "HOME", "TMPDIR")
-"""Children parse strangers' files, so they get what Python needs and no password."""
+"""The processes parse strangers' files, so they get what Python needs and no password."""
 
 
 class Done[T](NamedTuple):
@@ -26,7 +26,7 @@ class Done[T](NamedTuple):
 
 
 class ProcessPool:
-    """Children start when they are first needed. Use the pool within one event loop."""
+    """Its processes start when they are first needed. Use the pool within one event loop."""
 
     def __init__(self, size: int, memory_mb: int, seconds: int) -> None:
         self._memory_mb, self._seconds = memory_mb, seconds

@@ -15,7 +15,7 @@ from engross.schemas.data import Data
 from engross.schemas.errors import EngrossError, InvalidRequest, InvalidTemplate
 from engross.schemas.templates import Depth, Files, Finding, Report
 
-_MAX_STRETCHED = 5
+_MAX_MADE_EXTREME = 5
 """Samples, the smallest first."""
 _NO_SAMPLE = ("samples", "has no sample; add example data as samples/NAME.json")
 
@@ -89,7 +89,7 @@ def _try(template: Template, data: Data, draw: bool) -> int:
 
 def _try_extremes(template: Template, samples: list[str], draw: bool) -> Iterator[Finding]:
     extreme_samples = ExtremeSamples(template.schema, [template.samples[name] for name in samples])
-    for name in sorted(samples, key=lambda name: len(str(template.samples[name])))[:_MAX_STRETCHED]:
+    for name in sorted(samples, key=lambda name: len(str(template.samples[name])))[:_MAX_MADE_EXTREME]:
         for change, data, is_invented in extreme_samples.extremes(template.samples[name]):
             try:
                 _try(template, data, draw)

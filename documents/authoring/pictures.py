@@ -92,7 +92,7 @@ def _open(pdf: bytes) -> pymupdf.Document:
     document = pymupdf.open(stream=pdf, filetype="pdf")
     for number in range(len(document)):
         for xref, kind, _ in document.page_annot_xrefs(number):
-            if kind == pymupdf.mupdf.PDF_ANNOT_WIDGET:
+            if kind == pymupdf.PDF_ANNOT_WIDGET:
                 document.xref_set_key(xref, "Subtype", "/Stamp")
     return document
 

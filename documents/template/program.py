@@ -84,12 +84,16 @@ class Program:
         raise error  # Outside the handler, so that it does not carry the fault, which may hold data.
 
     def _explain(self, fault: Exception, data: Data) -> EngrossError:
-        frames = (n for frame, n in walk_tb(fault.__traceback__) if "__jinja_template__" in frame.f_globals)
-        lines = [self._compiled.get_corresponding_lineno(number) for number in frames]
+        compiled = self._compiled
+        lines = [
+            compiled.get_corresponding_lineno(number)
+            for frame, number in walk_tb(fault.__traceback__)
+            if frame.f_code.co_filename == compiled.filename
+        ]
         line = lines[-1] if lines else None
         where = self.place(line)
         if isinstance(fault, UnfitValue) and isinstance(fault.value, Missing):
-            fault = MissingValue(fault.value._undefined_obj, fault.value._undefined_name)
+            fault = fault.value.as_fault()
         match fault:
             case MissingValue():
                 return _missing(fault, data, where, self._source)

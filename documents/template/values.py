@@ -41,6 +41,9 @@ class Missing(StrictUndefined):
     def __init__(self, hint: str | None = None, obj: object = None, name: Any = None) -> None:
         super().__init__(hint, obj, name, lambda _: MissingValue(obj, name))  # type: ignore[arg-type]
 
+    def as_fault(self) -> MissingValue:
+        return MissingValue(self._undefined_obj, self._undefined_name)
+
 
 class Null(Missing):
     """A field that is null. It remembers where it is, and conditions may look at it."""

@@ -1,12 +1,16 @@
-"""The document that mammoth has read, as Markdown: headings, paragraphs, lists, tables and images."""
+"""The document that mammoth has read, as Markdown: headings, paragraphs, lists, tables and images.
+
+mammoth documents only its HTML, which drops widths and alignments. So its tree is read here, and only here.
+"""
 
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from io import BytesIO
-from typing import Any
+from typing import IO, Any
 
 from mammoth import documents as word
+from mammoth import docx
 from mammoth.docx.files import InvalidFileReferenceError
 from PIL import Image
 
@@ -27,11 +31,12 @@ _NUMBERS_REMARK = "Clauses and lists were numbered afresh. Check any text that r
 
 
 class Blocks:
-    def __init__(self, document: Any) -> None:
+    def __init__(self, file: IO[bytes]) -> None:
+        read = docx.read(file)
         self.left_out: list[str] = []
         self.images: dict[str, bytes] = {}
         self.title: str | None = None
-        self._document = document
+        self._document = document = read.value
         self._notes: list[Any] = []
         self._apart: list[str] = []
         """Images and page breaks met within a paragraph or table. In Markdown they stand alone."""
@@ -44,6 +49,7 @@ class Blocks:
             blocks.append(f"<small>({number}) {self._cell(note.body)}</small>")
         blocks += self._apart
         self.markdown = "\n\n".join(blocks) + "\n"
+        self.left_out += [each.message for each in read.messages if "unlikely to display" not in each.message]
 
     def _body(self, elements: list[Any]) -> Iterator[str]:
         waiting, is_signed = deque(elements), False

@@ -4,8 +4,6 @@ import json
 from zipfile import BadZipFile
 from zlib import error as ZlibError  # noqa: N812
 
-from mammoth import docx
-
 from engross.documents import content
 from engross.documents.authoring.starting import name_from
 from engross.documents.authoring.word import fields
@@ -29,14 +27,12 @@ _TEXT_REMARK = (
 def convert(word_file: bytes, name: str) -> WordImport:
     try:
         package = Package(word_file)
-        read = docx.read(package.for_mammoth())
-        blocks = Blocks(read.value)
+        blocks = Blocks(package.for_mammoth())
     except BadZipFile, ZlibError, SyntaxError, OSError, LookupError, ValueError, RuntimeError:
         raise InvalidRequest(
             "The file is not a Word document that can be read. Save it as .docx, without a password."
         ) from None
     remarks = [*package.left_out, *blocks.left_out]
-    remarks += [each.message for each in read.messages if "unlikely to display" not in each.message]
     body = blocks.markdown
     if not body.strip():
         raise InvalidRequest("The Word document has no text. A scan must be typed out first.")

@@ -125,6 +125,6 @@ def test_extremes_fit_the_schema_and_are_extreme():
     assert len(made["many rows"]["courses"]) == MANY_ROWS
 
 
-def test_a_recursive_schema_is_stretched_to_a_finite_depth():
+def test_a_recursive_schemas_extreme_sample_has_a_finite_depth():
     schema = {"type": "object", "properties": {"parts": {"type": "array", "items": {"$ref": "#"}}}}
     assert findings("Text", sample={"parts": []}, schema=schema) == []
