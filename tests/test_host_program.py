@@ -32,7 +32,9 @@ def test_the_library_the_client_and_a_worker_leave_their_host_as_it_was(empty_si
     assert seen["logged_by_the_hosts_own_call"] != []
 
 
-@pytest.mark.parametrize("module", ["documents.signing.signer", "evidence.bundle", "evidence.pdf", "worker"])
+@pytest.mark.parametrize(
+    "module", ["documents.signing.signer", "documents.signing.witnessing", "evidence.bundle", "worker"]
+)
 def test_no_way_of_loading_pyhanko_warns(module, tmp_path):
     command = [sys.executable, "-c", f"import engross.{module}"]
     assert subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr == ""

@@ -1,5 +1,7 @@
 """What the school signs as a party's witness: their ticks, their mark, and its own word for both."""
 
+from engross.documents.signing import preload  # noqa: F401  # isort: skip
+
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from io import BytesIO
