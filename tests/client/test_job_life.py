@@ -1,6 +1,6 @@
 """Whatever is done to jobs, in whatever order, the installation and a small model agree.
 
-Jobs are admitted and replayed without being started, so that the machine decides when the real worker runs each.
+Jobs are admitted and replayed without being started, so the machine decides when the worker runs each.
 """
 
 import asyncio
