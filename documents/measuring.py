@@ -19,6 +19,8 @@ from pypdf.errors import PyPdfError
 from engross.schemas.errors import LayoutFault
 
 _SCHOOL = "school"
+_PARTY = "/EngrossParty"
+"""Marks a tick box as a choice, and names its party's field."""
 _MAX_FAULTS = 10
 _TOLERANCE = 0.5
 """In points: boxes that meet by no more than this only touch."""
@@ -34,7 +36,7 @@ Box = tuple[float, float, float, float]
 """Left, top, right and bottom, in points from the page's top left corner."""
 Fault = tuple[str, str]
 Fields = list[tuple[str, list[float]]]
-"""A page's signature fields: each name, and its rectangle as the PDF has it."""
+"""A page's signature fields and choices: what to call each, and its rectangle as the PDF has it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +59,11 @@ def measure(pdf: bytes) -> Measurement:
 
 def _faults(reader: PdfReader, pdf: bytes) -> Iterator[Fault]:
     form = _get(_get(reader.root_object, "/AcroForm"), "/Fields")
-    listed = {field.idnum: str(field["/T"]) for field in form if field.get_object().get("/FT") == "/Sig"}
+    signatures = {str(field["/T"]): field for field in form if field.get_object().get("/FT") == "/Sig"}
+    choices = [field for field in form if _PARTY in field.get_object()]
+    listed = {each.idnum: _signature(each["/T"]) for each in form if each.get_object().get("/FT") == "/Sig"}
+    listed |= {field.idnum: _choice(field["/T"]) for field in choices}
+    needs_area = {_signature(_SCHOOL), *(listed[field.idnum] for field in choices)}
     shown: list[str] = []
     checked: set[int] = set()
     with pymupdf.open(stream=pdf, filetype="pdf") as document:
@@ -69,20 +75,44 @@ def _faults(reader: PdfReader, pdf: bytes) -> Iterator[Fault]:
         for number, page in enumerate(reader.pages, 1):
             for font in _unembedded_fonts(page, checked):
                 yield f"page {number}", f"the font {font} is not embedded"
-            fields = _signature_fields(page, listed)
+            fields = _fields_on(page, listed)
             shown += (name for name, _ in fields)
             # A timestamp lives in a field with no area.
-            fields = [(name, corners) for name, corners in fields if name == _SCHOOL or any(corners)]
+            fields = [(what, corners) for what, corners in fields if what in needs_area or any(corners)]
             for box, fault in _misplaced(document[number - 1], fields):
                 place = f"{box[0] * _MM:.0f} mm from the left, {box[1] * _MM:.0f} mm from the top"
                 yield f"page {number}, {place}", fault
-    for name in dict.fromkeys([_SCHOOL, *listed.values()]):
-        if shown.count(name) != 1:
+    for name in dict.fromkeys([_SCHOOL, *signatures]):
+        if shown.count(what := _signature(name)) != 1:
             remedy = f'the template must print {{% signature "{name}" %}} once, whatever the data'
-            yield (
-                f'the signature field "{name}"',
-                f"is {'repeated' if name in shown else 'missing'}; {remedy}",
-            )
+            yield what, f"is {'repeated' if what in shown else 'missing'}; {remedy}"
+    yield from _faults_of_choices(choices, signatures, shown)
+
+
+def _signature(name: str) -> str:
+    return f'the signature field "{name}"'
+
+
+def _choice(name: str) -> str:
+    return f'the choice "{name}"'
+
+
+def _faults_of_choices(choices: list[Any], signatures: dict[str, Any], shown: list[str]) -> Iterator[Fault]:
+    lockers = defaultdict(list)
+    for name, field in signatures.items():
+        if _get(lock := _get(field.get_object(), "/Lock"), "/Action") == "/Include":
+            for locked in _get(lock, "/Fields"):
+                lockers[str(locked)].append(name)
+    for box in (field.get_object() for field in choices):
+        what, party = _choice(box["/T"]), str(box[_PARTY])
+        if shown.count(what) != 1:
+            yield what, "is not shown exactly once"
+        if lockers.pop(box["/T"], None) != [party] or party == _SCHOOL:
+            yield what, f'is not locked by the signature of "{party}" alone'
+        if _get(_get(box, "/AP"), "/N").keys() != {"/Off", "/Yes"}:
+            yield what, "cannot show both an empty box and a tick"
+        if "/V" not in signatures.get(party, box).get_object() and not box["/V"] == box["/AS"] == "/Off":
+            yield what, "is ticked before its party has signed"
 
 
 def _unembedded_fonts(holder: Any, checked: set[int]) -> Iterator[str]:
@@ -109,7 +139,7 @@ def _entries(resources: Any, kind: str) -> list[Any]:
     return [entry.get_object() for entry in _get(resources, kind).values()]
 
 
-def _signature_fields(page: Any, listed: dict[int, str]) -> Fields:
+def _fields_on(page: Any, listed: dict[int, str]) -> Fields:
     """A widget that the form does not list is no field: nothing could sign it."""
     fields = []
     for reference in _get(page, "/Annots"):
@@ -163,14 +193,14 @@ def _faults_among(text: Iterable[Box], boxes: list[tuple[str, Box]], sheet: Box)
         yield word, "text overlaps other text"
     for name, box in boxes:
         if not _inside(box, sheet):
-            yield box, f'the signature field "{name}" is off the page'
+            yield box, f"{name} is off the page"
         elif not _meet(box, box):
-            yield box, f'the signature field "{name}" has no area'
+            yield box, f"{name} has no area"
         elif any(_meet(box, line) and any(_meet(box, word) for word in words) for line, words in lines):
-            yield box, f'the signature field "{name}" is on top of text'
+            yield box, f"{name} is on top of text"
     for (name, box), (other, other_box) in combinations(boxes, 2):
         if _meet(box, other_box):
-            yield box, f'the signature fields "{name}" and "{other}" overlap'
+            yield box, f"{name} and {other} overlap"
 
 
 def _lines(text: Iterable[Box]) -> list[tuple[Box, list[Box]]]:

@@ -114,6 +114,8 @@ class Choice:
     """A box for a party to tick, and what ticking it means."""
 
     name: str
+    by: str
+    """The signature field of its party."""
     wording: Text
 
 

@@ -183,7 +183,7 @@ class Flow:
         x, y = frame.left_of(0, side), lines[0].marks[0].y - side * 0.85
         # The page draws the empty box, so that it is there in a reader that shows no fields.
         lines[0].marks += [
-            TickBox(x, y, side, side, block.name, tree.one_line(block.wording), box_tag),
+            TickBox(x, y, side, side, block.name, block.by, tree.one_line(block.wording), box_tag),
             *(Fill(x, edge, side, _HAIRLINE, look.text_colour) for edge in (y, y + side - _HAIRLINE)),
             *(Fill(edge, y, _HAIRLINE, side, look.text_colour) for edge in (x, x + side - _HAIRLINE)),
         ]

@@ -75,6 +75,7 @@ class Field(Area):
 @dataclass(slots=True)
 class TickBox(Area):
     name: str
+    by: str
     description: str
     tag: Tag
 

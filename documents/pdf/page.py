@@ -156,7 +156,7 @@ class PageWriter:
         off, yes = (self._file.add_stream(form, content.encode()) for content in ("", tick))
         entries = (
             f"/Subtype/Widget/FT/Btn/T{text_string(box.name)}/TU{text_string(box.description)}"
-            f"/V/Off/AS/Off/AP<</N<</Off {off} 0 R/Yes {yes} 0 R>>>>"
+            f"/V/Off/AS/Off/AP<</N<</Off {off} 0 R/Yes {yes} 0 R>>>>/EngrossParty{text_string(box.by)}"
         )
         self.fields.append(self._annotate(box, top, box.tag, entries))
 

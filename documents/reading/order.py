@@ -11,7 +11,8 @@ from engross.documents.text.bidi import PHRASE_END, is_one_way
 
 _Line = list[Run]
 
-_SPLIT_WORD = re.compile(r"[^\W\d][-‐–—/]\n[^\W\d]")
+_SPLIT_WORD = re.compile(r"[^\s/][-‐–—/]")
+"""The end of a line that was wrapped inside a word, and not after a price such as `500/-`."""
 _FULL_LINE = 300.0
 """In points. A line this long that ends without a space was more likely wrapped than ended."""
 
@@ -54,10 +55,7 @@ def _joint(above: _Line, below: _Line, widest: float) -> str:
     if _width(above) + 1.5 * next_word < widest:
         return "\n"
     is_full = _width(above) > _FULL_LINE
-    if is_full and (
-        _SPLIT_WORD.fullmatch(f"{ending[-2:]}\n{opening[:1]}")
-        or unicodedata.east_asian_width(ending[-1]) in "WF"
-    ):
+    if is_full and (_SPLIT_WORD.fullmatch(ending[-2:]) or unicodedata.east_asian_width(ending[-1]) in "WF"):
         return ""
     return " " if is_full or any(run.level for run in (*above, *below)) else "\n"
 

@@ -25,7 +25,7 @@ def check_owner(by: object, fields: Collection[str], line: int) -> None:
 class FormFields:
     def __init__(self) -> None:
         self._signatures: dict[str, tree.Signature] = {}
-        self._choices: dict[str, tuple[tree.Choice, str, int]] = {}
+        self._choices: dict[str, tuple[tree.Choice, int]] = {}
 
     def signature(self, name: object, caption: tree.Text, signer: object, email: object) -> tree.Signature:
         name = self._new_name(name, "signature")
@@ -36,22 +36,22 @@ class FormFields:
         return self._signatures[name]
 
     def choice(self, name: object, wording: tree.Text, by: object, line: int) -> tree.Choice:
-        choice = tree.Choice(self._new_name(name, "choice"), wording)
+        choice = tree.Choice(self._new_name(name, "choice"), as_text(by), wording)
         if len(self._choices) == MAX_CHOICES:
             raise TooMuch(f"makes more than {MAX_CHOICES} choices")
-        self._choices[choice.name] = (choice, as_text(by), line)
+        self._choices[choice.name] = (choice, line)
         return choice
 
     def finish(self) -> None:
         """Give each field its choices, now that all fields and wordings are known."""
-        for choice, by, line in self._choices.values():
-            check_owner(by, self._signatures, line)
+        for choice, line in self._choices.values():
+            check_owner(choice.by, self._signatures, line)
             wording = tree.one_line(choice.wording)
             if not any(map(str.isalnum, wording)):
                 raise Mistake("this choice has no wording; say between its tags what a tick means", line)
             if len(wording) > MAX_WORDING:
                 raise TooMuch(f"this choice has more than {MAX_WORDING:,} characters; shorten it", line)
-            self._signatures[by].choices.append(choice.name)
+            self._signatures[choice.by].choices.append(choice.name)
 
     def _new_name(self, name: object, kind: str) -> str:
         if not isinstance(name, str) or not FIELD_NAME.fullmatch(name):

@@ -130,7 +130,7 @@ def test_a_misplaced_signature_field_is_found(field, corners, fault):
 
 def test_signature_fields_on_top_of_each_other_are_found():
     pdf = changed(lambda _, school, guardian: guardian.update({NameObject("/Rect"): school["/Rect"]}))
-    assert '"school" and "guardian" overlap' in only_fault(pdf)
+    assert '"school" and the signature field "guardian" overlap' in only_fault(pdf)
 
 
 def test_a_turned_page_raises_no_false_alarm():

@@ -14,7 +14,7 @@ from PIL import Image, ImageChops
 
 from engross.documents.pdf.file import deflated
 from engross.evidence.pdf import verify_pdf
-from support import keys, programs
+from support import keys, parties, programs
 from support.signing import contract, signer_for
 from support.updates import BLANK, PAINT, certified_with, signed_with
 
@@ -80,6 +80,21 @@ OF_A_PAGE = [
     "/Resources<<>>",
     "/Tabs/S",
     "/Group<</S/Transparency/CS/DeviceGray>>",
+]
+
+
+OF_A_TICK = [
+    *["/V/Yes/AS/Yes"] * 6,
+    "/V/Yes",
+    "/AS/Yes",
+    "/V/Off/AS/Off",
+    "/V(Yes)/AS/Yes",
+    "/V/On/AS/On",
+    "/V/Yes/AS null",
+    "/V/Yes/AS/Yes/F 2",
+    "/V/Yes/AS/Yes/AP null",
+    "/V/Yes/AS/Yes/Rect[0 0 500 800]",
+    "/MK<</CA(4)/BG[0 0 0]>>",
 ]
 
 
@@ -196,3 +211,27 @@ def test_an_intact_file_looks_the_same_outside_the_boxes_that_are_named():
     print(f"{accepted} updates were accepted from {SEEDS} seeds.")
     assert wrong == []
     assert accepted > SEEDS / 4
+
+
+def test_readers_show_a_tick_exactly_where_an_intact_file_is_said_to_have_one():
+    signed = signer_for(keys.issue()).sign(parties.unsigned())
+    before = {reader: list(reader(signed)) for reader in (by_poppler, by_mupdf)}
+    shown = 0
+    for seed in range(SEEDS):
+        chance, pdf = random.Random(seed), signed
+        for field in chance.sample(["guardian", "guardian", "student", "extra", None], 2):
+            if field and f'"{field}"' in verify_pdf(pdf, []).steps[2].detail:
+                break
+            change = parties.setting(chance.choice(["photos", "swimming", "rules"]), chance.choice(OF_A_TICK))
+            pdf = signed_with(pdf, change, field) if field else certified_with(pdf, change)
+            if not (found := verify_pdf(pdf, [])).intact:
+                break
+            ticks = [tick.box for each in found.signers for tick in each.choices if tick.ticked]
+            boxes = [*ticks, *(each.box for each in found.signers if each.box)]
+            shown += len(ticks)
+            for reader, pages in before.items():
+                after = list(reader(pdf))
+                assert not list(differences(pages, after, boxes)), seed
+                for tick in ticks:
+                    assert list(differences(pages, after, [each for each in boxes if each != tick])), seed
+    assert shown > SEEDS / 20

@@ -2,8 +2,6 @@
 
 import os
 import subprocess
-import tarfile
-import zipfile
 from itertools import product
 from pathlib import Path
 
@@ -13,36 +11,16 @@ from pyhanko.sign.fields import SigFieldSpec
 from engross.evidence.pdf import verify_pdf
 from support import keys, programs
 from support.authority import running_authority
+from support.other_programs import class_path, issued_by_first_release
 from support.signing import contract, sign_with_stock_pyhanko, signer_for
 from support.typesetting import paragraph, pdf_of, signature
 from support.updates import BLANK
 
 HERE = Path(__file__).parent
-JARS = {
-    "libpdfbox2-java": ["pdfbox2", "fontbox2", "commons-logging"],
-    "libitext5-java": ["itext5"],
-    "libbcpkix-java": ["bcpkix", "bcprov", "bcutil"],
-}
 ISSUED = ["today", "B-LTA", "0.1.0"]
 PLACES = ["guardian", "invisible", "visible"]
 CASES = list(product(ISSUED, ["pyhanko", "pdfbox", "itext"], PLACES))
 IN_TURN = [("pdfbox", "guardian"), ("itext", "visible"), ("itext", "invisible"), ("pdfbox", "invisible")]
-
-
-def class_path():
-    for package, names in JARS.items():
-        for name in names:
-            if not (jar := Path(f"/usr/share/java/{name}.jar")).exists():
-                programs.missing(f"{jar} is missing: apt-get install {package}")
-            yield str(jar)
-
-
-def issued_by_first_release():
-    with (
-        tarfile.open(HERE.parent / "releases" / "0.1.0" / "sqlite-folder.tar.xz") as store,
-        zipfile.ZipFile(store.extractfile("./evidence.zip")) as bundle,
-    ):
-        return bundle.read("contract.pdf")
 
 
 @pytest.fixture(scope="module")

@@ -96,6 +96,8 @@ def _sketch(part):
             return {"columns": _sketch(part.columns)}
         case tree.Signature():
             return {part.name: plain(part.caption)}
+        case tree.Choice():
+            return {f"{part.name} by {part.by}": plain(part.wording)}
     return part
 
 

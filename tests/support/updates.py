@@ -102,8 +102,8 @@ def stranger():
 
 
 def signed_with(pdf, change=lambda update: None, field="extra", box=None, page=0):
-    """A stranger signs `field`. Any but the guardian's is new, and invisible unless it has a `box`."""
-    new = None if field == "guardian" else SigFieldSpec(field, on_page=page, box=box)
+    """A stranger signs `field`. Any but a party's is new, and invisible unless it has a `box`."""
+    new = None if field in ("guardian", "student") else SigFieldSpec(field, on_page=page, box=box)
     description = signers.PdfSignatureMetadata(field_name=field)
     update = Update(pdf, change, field)
     style = TextStampStyle(stamp_text="Signed", border_width=1)
