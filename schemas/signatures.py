@@ -6,8 +6,8 @@ from pydantic import AfterValidator, AwareDatetime, Field, model_validator
 
 from engross.schemas.base import Request, Result
 
-MAX_PARTIES = 20
-"""At B-LTA each adds three revisions, and `verify` reads a file of at most 64."""
+MAX_PARTIES = 12
+"""Each may add five revisions to the school's four, and `verify` reads a file of at most 64."""
 MAX_NAME = 200
 MAX_STROKES = 200
 MAX_POINTS = 10_000

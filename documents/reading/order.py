@@ -62,14 +62,22 @@ def _joint(above: _Line, below: _Line, widest: float) -> str:
 
 def _infer_levels(lines: list[_Line], rtl: bool) -> None:
     """For a file of release 0.1.0, from the characters and from where each run lies."""
-    sides = {_side(run) for line in lines for run in line}
-    opens_left = _side(lines[0][0]) == "L" if lines else False
-    goes_back = any(line[0].x > min(run.x for run in line) for line in lines)
-    is_rtl = (goes_back and (rtl or not opens_left)) or ("L" not in sides and (rtl or "R" in sides))
-    if rtl and "R" in sides and not opens_left:
-        is_rtl = True
+    assign = _levels_right_to_left if lines and _runs_right_to_left(lines, rtl) else _levels_left_to_right
     for line in lines:
-        (_levels_right_to_left if is_rtl else _levels_left_to_right)(line)
+        assign(line)
+
+
+def _runs_right_to_left(lines: list[_Line], rtl: bool) -> bool:
+    for line in lines:
+        # Where the two kinds of letters meet, the one that is read first is drawn first.
+        lettered = [run for run in line if _side(run) in "LR"]
+        for one, other in pairwise(lettered):
+            if _side(one) != _side(other):
+                return other.x < one.x
+    sides = [side for line in lines for side in map(_side, line) if side in "LR"]
+    if "R" in sides:
+        return sides[0] == "R"
+    return rtl and (not sides or any(line[0].x > min(run.x for run in line) for line in lines))
 
 
 def _side(run: Run) -> str:
@@ -99,6 +107,5 @@ def _levels_left_to_right(line: _Line) -> None:
         reach = max(reach, place)
         side = _side(run)
         if side == "N" and not is_within:
-            turned = [each.font for each in (before, after) if each and _side(each) == "R"]
-            is_within = run.font in turned or (len(turned) == 2 and turned[0] is turned[1])
+            is_within = all(each and _side(each) == "R" for each in (before, after))
         run.level = 1 if side == "R" else 0 if not is_within else 1 if side == "N" else 2

@@ -89,10 +89,12 @@ class PadesSigner:
         self._credential.check_fit(now)
         update = witnessing.filled_in(pdf, field, mark, choices, witness, self._names)
         approval = replace(_CERTIFICATION, field_name=field, certify=False, reason=witnessing.REASON)
-        return self._signed(update, now, approval)
+        sealed = self._signed(update, now, approval)
+        # pyHanko's own B-LTA would ask after the file's last timestamp, whose service may be gone by now.
+        return self.preserve(sealed) if self.level == "B-LTA" else sealed
 
     def preserve(self, pdf: bytes) -> bytes:
-        """Above B-B, append a timestamp over a file that a party has signed with their own certificate."""
+        """Above B-B, append a timestamp over the whole file, such as one that a party has returned."""
         if self._timestamp_url is None:
             return pdf
         return complete(self._timestamp(SignatureUpdate(BytesIO(pdf)), self._timestamp_url)).getvalue()
@@ -114,16 +116,14 @@ class PadesSigner:
         async with aiohttp.ClientSession() as session:
             timestamps, context = TimestampService(timestamp_url, session), None
             if self.level != "B-T":
-                context = await self._revocation_data(timestamps, datetime.now(UTC), ())
+                context = await self._revocation_data(timestamps, datetime.now(UTC))
             stamped: BytesIO = await signers.PdfTimeStamper(timestamps).async_timestamp_pdf(
                 update, "sha256", context, bytes_reserved=2 * TIMESTAMP_BYTES, in_place=True
             )
             return stamped
 
-    async def _revocation_data(
-        self, timestamps: TimestampService, now: datetime, known: Sequence[x509.Certificate]
-    ) -> ValidationContext:
-        credential, roots = self._credential, [*self._authorities, *known]
+    async def _revocation_data(self, timestamps: TimestampService, now: datetime) -> ValidationContext:
+        credential, roots = self._credential, self._authorities
         return await gather_revocation_data(credential.source, credential.chain, roots, timestamps, now)
 
     async def _sign_with_services(
@@ -137,12 +137,12 @@ class PadesSigner:
             timestamps = TimestampService(timestamp_url, session)
             if self.level == "B-T":
                 return await self._sign(update, now, metadata, timestamps)
-            context = await self._revocation_data(timestamps, now, _certificates_kept_in(update))
+            context = await self._revocation_data(timestamps, now)
             long_term = replace(
                 metadata,
                 validation_context=context,
                 embed_validation_info=True,
-                use_pades_lta=self.level == "B-LTA",
+                use_pades_lta=self.level == "B-LTA" and metadata.certify,
             )
             return await self._sign(update, now, long_term, timestamps)
 
@@ -216,13 +216,6 @@ def sealer_for(
     chain = [x509.load_der_x509_certificate(each) for each in signer.certificates]
     credential = Credential("The custom signer", signer.sign_bytes, chain)
     return PadesSigner(credential, level, timestamp_url, certificates_in(authorities))
-
-
-def _certificates_kept_in(update: IncrementalPdfFileWriter) -> list[x509.Certificate]:
-    """B-LTA validates the file's last timestamp, which may come from a service that was since replaced."""
-    kept = update.root["/DSS"].get("/Certs", ()) if "/DSS" in update.root else ()
-    streams = kept.get_object() if kept else ()
-    return [x509.load_der_x509_certificate(each.get_object().data) for each in streams]
 
 
 def _open_for_signing(pdf: bytes) -> tuple[IncrementalPdfFileWriter, Any]:

@@ -18,7 +18,7 @@ from engross.documents.text.bidi import CONTROLS
 from engross.schemas.errors import InvalidRequest
 from support import keys, parties
 from support.other_programs import issued_by_first_release
-from support.random_documents import RandomDocument
+from support.random_documents import WORDS, RandomDocument
 from support.signing import signer_for
 from support.templates import agreement, courses, make_template, page_texts, png
 from support.typesetting import paragraph, pdf_of
@@ -125,6 +125,14 @@ def test_a_value_reads_back_in_its_place_whichever_way_it_runs(wording, value, l
     assert read(written(pdf)) == wording.format(value).replace("**", "")
 
 
+@pytest.mark.parametrize("language", ["en", "ar"])
+def test_the_order_of_mixed_words_is_worked_out_where_a_file_has_no_levels(language):
+    words = [word for word in WORDS if any(map(str.isalnum, word))]
+    texts = [" ".join(random.Random(seed).choices(words, k=2 + seed % 20)) for seed in range(100)]
+    pdf = as_the_first_release_wrote_it(pdf_of(list(map(paragraph, texts)), language=language))
+    assert letters(read(pdf)) == letters("".join(texts))
+
+
 def test_a_contract_of_the_first_release_is_read():
     pdf = issued_by_first_release()
     assert [(each.name, each.signed) for each in form_of(pdf).fields] == [
@@ -159,8 +167,9 @@ A *slanted*, **heavy** [link](https://a.example/?a=1&b=2) {{ x }}<br>below
         body + "\n{% pagebreak %}\nEnd", files={"images/logo.png": png()}, settings=settings
     )
     page = Page(html := html_of(render(template, {"x": value})))
-    expected = "article h1 p em strong a br ol li span div p ul li span div p blockquote p div table tr th th tr td td"
-    assert [tag for tag, _ in page.elements] == [*expected.split(), "figure", "img", "p", "footer", "p"]
+    expected = "article h1 p em strong a br ol li span div p ul li span div p blockquote p"
+    expected += " div table tr th th tr td td figure img p footer p"
+    assert [tag for tag, _ in page.elements] == expected.split()
     assert value in page.text
     assert html.count("Fees are final") == 1
     assert page.all("a")[0]["href"] == "https://a.example/?a=1&b=2"

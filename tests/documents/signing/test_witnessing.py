@@ -49,7 +49,7 @@ def finished():
     """At each level, with two parties. The authority is gone before they are read."""
     with running_authority() as authority:
         files = {}
-        for level, name in zip(LEVELS, NAMES[1::], strict=False):
+        for level, name in zip(LEVELS, NAMES[1:], strict=False):
             signer = signer_for(authority.issue(), level=level, timestamp_url=authority.timestamp_url)
             first = sealed(
                 signer, signer.sign(unsigned()), mark=Mark(typed_name=name), name=name, photos=True
@@ -115,7 +115,9 @@ def test_a_returned_file_is_preserved_at_the_level_and_the_next_party_can_sign(l
     assert preserved.startswith(returned)
     assert (b"/DocTimeStamp" in preserved[len(returned) :]) == (level != "B-B")
     found = verify_pdf(whole, [keys.root().der])
-    assert (found.ok, found.level, found.signers[-1].level) == (True, level, level)
+    assert (found.ok, found.signers[-1].level) == (True, level)
+    assert preserved[len(returned) :].count(b"%%EOF") <= 2
+    assert whole[len(preserved) :].count(b"%%EOF") <= 5
 
 
 def test_a_seal_needs_no_word_from_the_timestamp_service_of_an_earlier_day():

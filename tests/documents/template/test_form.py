@@ -73,7 +73,7 @@ def test_a_loop_gives_each_party_a_field_and_a_choice_wherever_they_stand():
     ]
     assert measure(pdf := render(template, data)).page_count == 1
     assert [each.wording for each in form_of(pdf).field("p2").choices] == ["News for Ravi"]
-    with pytest.raises(LimitExceeded, match="At most 20 parties"):
+    with pytest.raises(LimitExceeded, match="At most 12 parties"):
         parties_of(template, {"people": ["A"] * (MAX_PARTIES + 1)})
 
 
@@ -112,7 +112,8 @@ def test_a_wording_is_never_cut_short():
 
 
 def test_a_wording_is_one_paragraph_in_which_data_stays_text():
-    body = '## {% clause "c" %} C\n\n{% choice "a" by="guardian" %}\nAs in **{% ref "c" %}**,\n{{ x }}\n{% endchoice %}'
+    body = '## {% clause "c" %} C\n\n'
+    body += '{% choice "a" by="guardian" %}\nAs in **{% ref "c" %}**,\n{{ x }}\n{% endchoice %}'
     value = "**b** {% endchoice %} )/V/Yes <i>"
     assert sketch(body + GUARDIAN, {"x": value})[1] == {"a by guardian": f"As in 1, {value}"}
     [choice] = form_of(render(make_template(body + GUARDIAN), {"x": value})).field("guardian").choices
