@@ -31,8 +31,6 @@ def form_of(pdf: bytes) -> Form:
 
 
 def _choices(owner: str, fields: dict[str, Any]) -> Iterator[Choice]:
-    """A box belongs to the field that locks it."""
-    lock = fields[owner]["/Lock"] if "/Lock" in fields[owner] else {}  # noqa: SIM401
-    for name in map(str, lock["/Fields"] if lock.get("/Action") == "/Include" else ()):
-        if (box := fields.get(name)) and box["/FT"] == "/Btn":
+    for name, box in fields.items():
+        if box.get("/EngrossParty") == owner:
             yield Choice(name=name, by=owner, wording=str(box["/TU"]), ticked=is_ticked(box))

@@ -51,7 +51,7 @@ def filled_in(
     except PdfError, ValueError, LookupError:
         raise InvalidRequest("The file to seal is not a sound PDF. Seal what `sign` returned.") from None
     widget = _empty_field(fields, field)
-    own = [str(name) for name in widget["/Lock"]["/Fields"]] if "/Lock" in widget else []
+    own = [name for name, box in fields.items() if box.get("/EngrossParty") == field]
     if not choices.keys() <= set(own):
         raise InvalidRequest(f'The choices of "{field}" are {", ".join(own) or "none"}. Answer only those.')
     for box in (fields[name] for name in own if choices.get(name)):

@@ -8,13 +8,14 @@ import pytest
 
 from engross.documents import content, data_schema, measure, render
 from engross.documents.layout.images import MAX_IMAGE_PIXELS
-from engross.documents.template import builder, loading, markup, work
+from engross.documents.template import form, loading, markup, work
 from engross.documents.template.dates import time_zone
 from engross.documents.template.filters import filters_for
 from engross.documents.template.manifest import locale_of
 from engross.documents.text.shaping import MAX_CLUSTER
 from engross.documents.typesetter import MAX_PAGES
 from engross.schemas import data
+from engross.schemas.signatures import MAX_PARTIES
 from support.fonts import bar_font, collection_of
 from support.programs import installed
 from support.templates import SIGNED_BY_SCHOOL, agreement, make_template, page_texts, png, write_files
@@ -32,7 +33,7 @@ SETTINGS, FONTS = examples("toml")
 
 
 @pytest.mark.parametrize(
-    ("body", "text"), list(zip(examples("jinja"), examples("text"), strict=True)), ids=range(6)
+    ("body", "text"), list(zip(examples("jinja"), examples("text"), strict=True)), ids=range(7)
 )
 def test_an_example_prints_what_the_manual_says(body, text):
     template = make_template(body, files={"template.toml": SETTINGS, "images/logo.png": png()})
@@ -83,7 +84,9 @@ def test_every_filter_is_listed():
         f"up to {work.MAX_STEPS:,}",
         f"| {work.MAX_TEXT:,} characters",
         f"Pages | {MAX_PAGES:,} |",
-        f"fields | {builder.MAX_SIGNATURES} |",
+        f"fields | {form.MAX_SIGNATURES} |",
+        f"Choices | {form.MAX_CHOICES}, of {form.MAX_WORDING:,} characters",
+        f"for signing | {MAX_PARTIES} |",
         f"marks | {MAX_CLUSTER} characters",
         f"data | {data_schema.MAX_PROBLEMS} |",
         f"{loading.MAX_SOURCE_BYTES >> 10} KiB each",
