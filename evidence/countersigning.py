@@ -37,7 +37,9 @@ def check_parties(bodies: Sequence[_Body], pdf: PdfChecks, digest: str, scans: C
         if not previous < signature.signed_revision <= revisions.get(body["revision_digest"], -1):
             raise VerificationFailed(f"{what} records another revision than the one that they signed.")
         previous = revisions[body["revision_digest"]]
-        if not issued <= revisions.get(body["shown_digest"], -1) < signature.signed_revision:
+        # Nobody knows which revision was printed for a signature on paper.
+        shown = released if body["method"] == "paper" and not body["shown_digest"] else body["shown_digest"]
+        if not issued <= revisions.get(shown, -1) < signature.signed_revision:
             raise VerificationFailed(f"{what} records that they were shown another file than they signed.")
         if differs := _difference(body, party):
             raise VerificationFailed(f"{what} and the PDF disagree on {differs}.")

@@ -168,7 +168,7 @@ class Completed:
             }
             for party, revision in zip(verified(self.pdf).signers[1:], (first, self.pdf), strict=True)
         ]
-        self.answers[1]["scan_digest"] = digest_of(SCAN)
+        self.answers[1] |= {"scan_digest": digest_of(SCAN), "shown_digest": None}
 
     def bundle(self, answers=None, **changes):
         history = history_of(self.issued, self.signer, output_digest=digest_of(unsigned()))
@@ -214,6 +214,7 @@ def test_entries_that_do_not_match_the_revisions_make_no_bundle(completed):
         ({"choices": [photos]}, "their choices"),
         ({"choices": [photos, swimming | {"ticked": True}]}, "their choices"),
         ({"choices": [photos | {"wording": "Other"}, swimming]}, "their choices"),
+        ({"shown_digest": None}, "shown another file"),
         ({"shown_digest": digest_of(b"other")}, "shown another file"),
         ({"shown_digest": digest_of(unsigned())}, "shown another file"),
         ({"shown_digest": guardian["revision_digest"]}, "shown another file"),
