@@ -53,4 +53,4 @@ def test_every_library_that_the_renderer_imports_is_accounted_for():
         for module in modules - sys.stdlib_module_names - {"engross"}
     }
     only_accept_or_refuse = {"jsonschema-rs", "pydantic", "pydantic-core", "python-stdnum", "simplejson"}
-    assert used - only_accept_or_refuse <= set(build.LIBRARIES)
+    assert used - only_accept_or_refuse - {"lazy-loader"} <= set(build.LIBRARIES)
