@@ -8,11 +8,18 @@ from engross.schemas.errors import NotAllowed
 
 def save_contract(path: Path, pdf: bytes) -> bool:
     """False if the file was kept, because it is this contract with more added, such as a signature."""
-    if path.is_file() and (present := path.read_bytes()).startswith(pdf):
-        return present == pdf
-    refuse_if_countersigned(path)
+    if not must_write(path, pdf):
+        return path.stat().st_size == len(pdf)
     with replacing(path) as file:
         file.write(pdf)
+    return True
+
+
+def must_write(path: Path, pdf: bytes) -> bool:
+    """Whether the file lacks the contract. Raises if it holds another that would be lost."""
+    if path.is_file() and path.read_bytes().startswith(pdf):
+        return False
+    refuse_if_countersigned(path)
     return True
 
 

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import structlog
 from filelock import FileLock
 
 from engross.atomic import replacing
 from engross.documents.signing import create_development_key, open_signer
+from engross.processes.signing import KeyFile
 from engross.schemas.base import now
 from engross.schemas.errors import InvalidSettings, InvalidSigningKey, Unavailable
 from engross.schemas.jobs import is_development
@@ -40,6 +41,12 @@ class Signer(Protocol):
         """Sign a checkpoint or a bundle's manifest."""
 
 
+class SigningKey(NamedTuple):
+    signer: Signer
+    file: KeyFile | None = None
+    """Set if signing waits for no token or service, so that other processes can share the work."""
+
+
 class Signers:
     """A key is loaded once, and again when its file changes, so it can be rotated under a running worker."""
 
@@ -49,17 +56,23 @@ class Signers:
         self._load = lru_cache(maxsize=1024)(self._open)
 
     def platform(self) -> Signer:
+        return self._platform_key().signer
+
+    def of(self, school: School) -> Signer:
+        return self.key_of(school).signer
+
+    def _platform_key(self) -> SigningKey:
         if self._given:
-            return self._given
+            return SigningKey(self._given)
         settings = self._settings
         password = settings.signing_password.get_secret_value() if settings.signing_password else None
         key = settings.signing_key or self._development_key()
         return self._current("platform", key, password, settings.signing_certificate)
 
-    def of(self, school: School) -> Signer:
+    def key_of(self, school: School) -> SigningKey:
         key, variable = school.settings.signing_key, school.settings.signing_password_env
         if key is None:
-            return self.platform()
+            return self._platform_key()
         if variable and variable not in os.environ:
             raise InvalidSigningKey(f"School {school.slug} keeps its key's password in {variable}. Set it.")
         password = os.environ[variable] if variable else None
@@ -80,17 +93,17 @@ class Signers:
             except (InvalidSigningKey, Unavailable) as error:
                 log.error("a school cannot sign", school=school.slug, code=error.code, error=str(error))
 
-    def _current(self, owner: str, key: str, password: str | None, certificate: str | None) -> Signer:
+    def _current(self, owner: str, key: str, password: str | None, certificate: str | None) -> SigningKey:
         files = [Path(name).expanduser() for name in (key, certificate) if name]  # A token's URI is no file.
         changed = tuple(file.stat().st_mtime_ns for file in files if os.access(file, os.R_OK))
-        return self._load(owner, key, password, certificate, changed)
+        return self._load(owner, KeyFile(key, password, certificate, changed))
 
-    def _open(self, owner: str, key: str, password: str | None, certificate: str | None, _: object) -> Signer:
+    def _open(self, owner: str, key: KeyFile) -> SigningKey:
         settings = self._settings
         signer = open_signer(
-            key,
-            password,
-            certificate=certificate,
+            key.path,
+            key.password,
+            certificate=key.certificate,
             level=settings.signing_level,
             timestamp_url=settings.timestamp_url,
             authorities=settings.timestamp_authorities,
@@ -100,7 +113,8 @@ class Signers:
         metrics.CERTIFICATE_DAYS.labels(owner).set_function(
             lambda: (signer.expires - now()).total_seconds() / 86400
         )
-        return signer
+        is_all_computing = settings.signing_level == "B-B" and not key.path.lower().startswith("pkcs11:")
+        return SigningKey(signer, key if is_all_computing else None)
 
     def _development_key(self) -> str:
         if self._settings.production:

@@ -24,10 +24,12 @@ import structlog
 import uvloop
 from temporalio.worker import Interceptor, UnsandboxedWorkflowRunner, Worker
 
+from engross.activities.batches import BatchActivities
 from engross.activities.contracts import ContractActivities
 from engross.activities.erasure import ErasureActivities
 from engross.activities.events import EventActivities
 from engross.activities.evidence import EvidenceActivities
+from engross.activities.lanes import GroupLane, Lane
 from engross.activities.ownership import OwnershipActivities
 from engross.activities.previews import PreviewActivities
 from engross.activities.sweep import SweepActivities
@@ -36,6 +38,7 @@ from engross.embedded.membership import is_embedded
 from engross.embedded.request_files import RequestFiles
 from engross.processes.pool import ProcessPool
 from engross.processes.renderer import ChildRenderer, Measured, Rendered, Renderer, Source
+from engross.schemas.batches import GROUPS_QUEUE
 from engross.schemas.errors import InvalidSettings
 from engross.schemas.events import EVENTS_QUEUE
 from engross.schemas.runs import CONTRACTS_QUEUE, PREVIEWS_QUEUE
@@ -49,12 +52,14 @@ from engross.temporal.connection import Connection
 from engross.temporal.events import dispatch
 from engross.temporal.interceptors import WorkerInterceptor
 from engross.temporal.sweep import schedule_sweep
-from engross.workflows import contracts, events, evidence, ownership, previews, sweep, templates
+from engross.workflows import batches, contracts, events, evidence, ownership, previews, sweep, templates
 from engross.workflows.steps import Activity
 
 __all__ = ["ChildRenderer", "Measured", "Rendered", "Renderer", "Signer", "Source", "serve"]
 
 QUEUES = (CONTRACTS_QUEUE, PREVIEWS_QUEUE)
+_PREVIEW_NICENESS, _GROUP_NICENESS = 5, 10
+"""On a busy machine their processes give way to those of single contracts, for which someone is waiting."""
 
 log = structlog.get_logger()
 
@@ -80,7 +85,10 @@ async def serve(
         stack.push_async_callback(connection.close)
         wiring = _Wiring(settings, stores, connection, stack, interceptors)
         if CONTRACTS_QUEUE in queues:
-            await wiring.contracts(renderer or wiring.renderer(), Signers(settings, signer))
+            signers = Signers(settings, signer)
+            issuing = ContractActivities(stores, signers, *wiring.lanes(renderer))
+            await wiring.contracts(issuing, signers)
+            await wiring.groups(issuing, signers)
             await wiring.events()
         if PREVIEWS_QUEUE in queues:
             await wiring.previews()
@@ -99,14 +107,20 @@ class _Wiring:
     stack: AsyncExitStack
     interceptors: Sequence[Interceptor]
 
-    def renderer(self) -> Renderer:
-        """Its first child loads the PDF libraries while the rest of the worker starts."""
-        renderer = ChildRenderer(self.settings, self.settings.render_processes)
-        self.stack.push_async_callback(renderer.close)
-        self.stack.callback(asyncio.create_task(renderer.warm_up()).cancel)
-        return renderer
+    def lanes(self, renderer: Renderer | None) -> tuple[Lane, Lane]:
+        """For single contracts, and for groups. Processes start when they are first needed."""
+        settings, width = self.settings, self.settings.render_processes
+        alone, in_groups = ChildRenderer(settings, width), ChildRenderer(settings, width, _GROUP_NICENESS)
+        signing = ProcessPool(width, settings.render_memory_mb, settings.render_seconds, _GROUP_NICENESS)
+        for pool in (alone, in_groups, signing):
+            self.stack.push_async_callback(pool.close)
+        if renderer is None:  # Its first child loads the PDF libraries while the rest of the worker starts.
+            self.stack.callback(asyncio.create_task(alone.warm_up()).cancel)
+        return Lane(self.stores, renderer or alone), GroupLane(
+            self.stores, renderer or in_groups, signing, width
+        )
 
-    async def contracts(self, renderer: Renderer, signers: Signers) -> None:
+    async def contracts(self, issuing: ContractActivities, signers: Signers) -> None:
         stores = self.stores
         await asyncio.to_thread(signers.platform)  # Refuse to start with a key that cannot sign.
         await asyncio.to_thread(lambda: signers.check(stores.schools.all()))
@@ -116,7 +130,6 @@ class _Wiring:
 
         searchable = await register_search_attributes(client)
         owning = OwnershipActivities(stores, signers, files, searchable=searchable)
-        issuing = ContractActivities(stores, renderer, signers)
         signing, sweeping = EvidenceActivities(stores, signers, files), SweepActivities(stores, files)
         await self._poll(
             CONTRACTS_QUEUE,
@@ -151,6 +164,26 @@ class _Wiring:
             max_concurrent_activities=4 * self.settings.render_processes + 8,
         )
 
+    async def groups(self, issuing: ContractActivities, signers: Signers) -> None:
+        """They have slots of their own, so that a batch holds up no single contract."""
+        feeding = BatchActivities(self.stores, signers)
+        await self._poll(
+            GROUPS_QUEUE,
+            [batches.IssueBatch, batches.IssueGroup],
+            [
+                batches.plan_batch.served_by(feeding.plan_batch),
+                batches.stop_batch.served_by(feeding.stop_batch),
+                batches.admit_group.served_by(feeding.admit_group),
+                batches.render_group.served_by(issuing.render_group),
+                batches.measure_group.served_by(issuing.measure_group),
+                batches.sign_group.served_by(issuing.sign_group),
+                batches.audit_group.served_by(issuing.audit_group),
+                batches.disband_group.served_by(feeding.disband_group),
+            ],
+            # Each step uses every core. The rest wait in Temporal, where schools take turns.
+            max_concurrent_activities=4,
+        )
+
     async def events(self) -> None:
         """They have slots of their own, so that receivers which hang hold up no contract."""
         sending = EventActivities(self.stores, allow_private=self.settings.webhooks_allow_private)
@@ -161,7 +194,9 @@ class _Wiring:
 
     async def previews(self) -> None:
         settings = self.settings
-        pool = ProcessPool(settings.preview_processes, settings.render_memory_mb, settings.render_seconds)
+        pool = ProcessPool(
+            settings.preview_processes, settings.render_memory_mb, settings.render_seconds, _PREVIEW_NICENESS
+        )
         self.stack.push_async_callback(pool.close)
         drawing = PreviewActivities(self.stores, pool)
         await self._poll(

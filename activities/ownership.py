@@ -67,9 +67,10 @@ class OwnershipActivities:
 
     def _claim(self, school: str, job_id: str, run: Run, since: datetime, gone: Run | None = None) -> Claim:
         has_real_key = self._has_real_key(school)
-        claim = self._stores.progress.claim(school, job_id, run, since, gone, has_real_key=has_real_key)
-        self._stores.erasures.note_run(school, claim.job.key, run)
-        return claim.model_copy(update={"searchable": self._searchable})
+        tickets = self._stores.progress.claim(school, [job_id], run, since, gone, has_real_key=has_real_key)
+        job = self._stores.jobs.get(school, job_id)
+        self._stores.erasures.note_run(school, job.key, run)
+        return Claim(job=job, ticket=next(iter(tickets), None), searchable=self._searchable)
 
     def _has_real_key(self, school: str) -> bool:
         self._stores.schools.require(school)

@@ -8,7 +8,7 @@ from temporalio import activity
 from engross.embedded.request_files import RequestFiles
 from engross.schemas.base import now
 from engross.storage.stores import Stores
-from engross.temporal import contracts, events, templates
+from engross.temporal import batches, contracts, events, templates
 
 _EXPIRIES_PER_SWEEP = 1000
 
@@ -27,10 +27,13 @@ class SweepActivities:
 
     async def resume_jobs(self) -> int:
         """The run that takes a job over also closes the attempts that its last owner abandoned."""
-        resumed, after, began = 0, "", now()
-        while page := await self._stores.run(self._stores.jobs.unfinished, began, self._page_size, after):
+        stores, resumed, after, began = self._stores, 0, "", now()
+        for batch in await stores.run(stores.batches.running):
+            resumed += await batches.ensure_run(activity.client(), batch)
+        while page := await stores.run(stores.jobs.unfinished, began, self._page_size, after):
+            held = await stores.run(stores.batches.holding, page)
             for job in page:
-                if job.attempts or job.admitted_at <= began - self._settling:
+                if job.attempts or (job.admitted_at <= began - self._settling and job.job_id not in held):
                     resumed += await self._resume(job.school, job.job_id)
             after = page[-1].job_id
         return resumed
@@ -47,7 +50,9 @@ class SweepActivities:
 
     async def apply_retention(self) -> int:
         stores = self._stores
-        return await stores.run(lambda: stores.retention.apply(stores.schools.all(), _EXPIRIES_PER_SWEEP))
+        schools = await stores.run(stores.schools.all)
+        expired = await stores.run(stores.retention.apply, schools, _EXPIRIES_PER_SWEEP)
+        return expired + await stores.run(stores.batches.expire, schools, self._page_size, now())
 
     async def delete_unused_blobs(self) -> int:
         return await self._stores.run(lambda: self._stores.blobs.sweep() + self._files.delete_old())

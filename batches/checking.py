@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing
 from functools import cached_property
 from itertools import islice
@@ -17,9 +17,10 @@ from engross.batches.sheets.rows import Row
 from engross.batches.spool import Spool
 from engross.schemas.batches import BatchOptions, Outcome
 from engross.schemas.errors import InvalidRequest
-from engross.schemas.jobs import REPLACEABLE, Job
+from engross.schemas.jobs import REPLACEABLE
 from engross.schemas.templates import Version
 from engross.storage.stores import Stores
+from engross.storage.tables import JobRow
 
 _KEYS_AT_ONCE = 200
 _NUMBER_WIDTHS = range(1, 13)
@@ -53,31 +54,37 @@ class Checker:
             while some := list(islice(left, _KEYS_AT_ONCE)):
                 jobs = self._jobs_of(some, groups)
                 contracts = [pair for group in some for pair in self._contracts(group, jobs.get(group.name))]
-                equal = self._jobs_with_same_data([contract for contract, _ in contracts])
+                equal = self._jobs_with_same_data(
+                    [contract for contract, job in contracts if job is None or job.status in REPLACEABLE]
+                )
                 for contract, job in contracts:
                     items.add(self._item(contract, job, equal))
         return next(
             mapping for mapping in self._mappings.values() if isinstance(mapping, ColumnMapping)
         ).meanings()
 
-    def _jobs_of(self, some: list[KeyedRows], sheet: RowsByKey) -> dict[str, Job]:
+    def _jobs_of(self, some: list[KeyedRows], sheet: RowsByKey) -> dict[str, JobRow]:
         """The job of each key, or else a live one of the same number with more or fewer leading zeros.
 
         Excel drops them whenever it saves a CSV file, which would otherwise have every row signed again.
         """
-        school, holders = self._version.school, self._stores.jobs.holders
         names = {self._key(group.name): group.name for group in some}
-        jobs = {names[job.key]: job for job in holders(school, list(names))}
+        jobs = {names[job.key]: job for job in self._holders(names)}
         numbers = [name for name in names.values() if name.isdecimal() and name not in jobs]
         padded = ((name.lstrip("0").zfill(width), name) for name in numbers for width in _NUMBER_WIDTHS)
         alike = {self._key(other): name for other, name in dict(padded).items() if other not in sheet.names}
-        return jobs | {alike[j.key]: j for j in holders(school, list(alike)) if j.status not in REPLACEABLE}
+        return jobs | {alike[j.key]: j for j in self._holders(alike) if j.status not in REPLACEABLE}
+
+    def _holders(self, keys: Collection[str]) -> list[JobRow]:
+        return self._stores.jobs.rows(self._version.school, list(keys)) if keys else []
 
     def _key(self, name: str) -> str:
         private = json.dumps(["batch", self._version.name, self._options.term.strip().casefold(), name])
         return self._stores.schools.derive_key(self._version.school, private)
 
-    def _contracts(self, group: KeyedRows, job: Job | None) -> Iterator[tuple[SheetContract, Job | None]]:
+    def _contracts(
+        self, group: KeyedRows, job: JobRow | None
+    ) -> Iterator[tuple[SheetContract, JobRow | None]]:
         is_bound = job is not None and job.status not in REPLACEABLE
         mapping = self._mapping(
             self._current(job).template_version if job and is_bound else self._version.version
@@ -88,19 +95,19 @@ class Checker:
             raise mapping
         return ((contract, job if contract.name else None) for contract in contracts_of(group, mapping))
 
-    def _jobs_with_same_data(self, contracts: list[SheetContract]) -> dict[_Content, Job]:
+    def _jobs_with_same_data(self, contracts: list[SheetContract]) -> dict[_Content, JobRow]:
         """Whatever their keys, which depend on how the term was spelt. One that is void does not count."""
         digests = (
             [] if self._options.again else [contract.digest for contract in contracts if contract.digest]
         )
         found = self._stores.jobs.with_inputs(self._version.school, self._version.name, digests)
         return {
-            (job.input_digest, occurrence): job
-            for job, occurrence in reversed(found)
+            (job.input_digest, job.occurrence or 0): job
+            for job in reversed(found)
             if not self._current(job).voided_at
         }
 
-    def _item(self, contract: SheetContract, job: Job | None, equal: dict[_Content, Job]) -> Item:
+    def _item(self, contract: SheetContract, job: JobRow | None, equal: dict[_Content, JobRow]) -> Item:
         key = self._key(contract.name) if contract.name else None
         outcome = Outcome(rows=contract.rows, name=contract.name, key=key, state="pending")
         if job and job.key != key:
@@ -115,16 +122,15 @@ class Checker:
             current = as_recorded(outcome, chain[-1])
             if job.key != key and current.state == "signed":
                 current = ended(current, "signed", None, _SAME_DATA.format(job=job))
-            withdrawn = tuple(each for each in chain if each.voided_at or each.superseded_by)
-            return Item(current, was_signed=current.state == "signed", withdrawn=withdrawn)
+            return Item(current, was_signed=current.state == "signed", first_job=(job.job_id, job.key))
         if contract.findings:
             refusal = {"state": "refused", "error": InvalidRequest.__name__, "findings": contract.findings}
             return Item(outcome.model_copy(update=refusal))
         if job and job.status not in REPLACEABLE:
             return Item(conflicting(outcome, chain[-1]))
-        return Item(outcome, contract.data, occurrence=None if self._options.again else occurrence)
+        return Item(outcome, contract.content, None if self._options.again else occurrence)
 
-    def _next_occurrence(self, digest: str | None, equal: dict[_Content, Job]) -> int:
+    def _next_occurrence(self, digest: str | None, equal: dict[_Content, JobRow]) -> int:
         """Rows with the same data are different contracts, so none takes what another row's key holds."""
         occurrence = self._occurrences[digest]
         while (job := equal.get((digest, occurrence))) and job.key in self._keys:
@@ -136,10 +142,10 @@ class Checker:
     def _keys(self) -> set[str]:
         return set(map(self._key, self._groups.names))
 
-    def _current(self, job: Job) -> Job:
+    def _current(self, job: JobRow) -> JobRow:
         return self._stores.jobs.corrections(job)[-1]
 
-    def _may_mend(self, job: Job) -> bool:
+    def _may_mend(self, job: JobRow) -> bool:
         """Another version may sign what failed. What an operator cancelled stays cancelled."""
         return job.status == "failed" and job.template_version != self._version.version
 

@@ -8,10 +8,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import chain, groupby
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from engross.schemas.batches import Outcome
-from engross.schemas.jobs import Job
+
+if TYPE_CHECKING:
+    from engross.storage.tables import JobRow
 
 MAX_STEM_BYTES = 100
 _WIDTHS = {
@@ -31,7 +33,7 @@ _FORMULA = re.compile(r'(?:^|(?<=;))(?=[\s"]*[-+=@＝＋－＠])')
 """Where a cell may begin: in much of the world a spreadsheet splits a CSV file at semicolons."""
 
 
-def pdf_name(name: str, job: Job) -> str:
+def pdf_name(name: str, job: JobRow) -> str:
     """The row's own key for people, then the start of the job's, or the end of its id if a person chose that.
 
     That sets apart names which differ only in case or punctuation, or in template or term. Unlike a

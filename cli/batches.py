@@ -14,7 +14,7 @@ from engross.cli.templates import template_to_sign
 from engross.schemas.errors import InvalidRequest
 
 if TYPE_CHECKING:
-    from engross.client.batches import Batch
+    from engross.client.batch import Batch
     from engross.schemas.batches import Tally
 
 commands = App()

@@ -1,135 +1,124 @@
-"""Checking a sheet, and then running it."""
+"""Batches: checking a sheet, and finding, watching, stopping and resuming the batches on record."""
 
 import asyncio
-import time
-import zipfile
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+import builtins
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import batched, count
 from pathlib import Path
-from typing import IO, Self
+from typing import TYPE_CHECKING
 
-from engross.atomic import replacing
-from engross.batches import output
-from engross.batches.items import Items
-from engross.batches.running import Runner
+from engross.batches.items import Item, outcome_of
+from engross.client.batch import Batch
+from engross.client.batch_runs import BatchRuns
 from engross.client.context import Context
-from engross.client.contracts import Contracts
+from engross.client.contracts import MAX_PAGE, check_page_size
 from engross.client.templates import Templates
-from engross.schemas.batches import BatchOptions, Outcome, RowFinding, Tally
-from engross.schemas.errors import InvalidRequest, NotAllowed, NotFound
-from engross.schemas.templates import Version
+from engross.schemas.batches import BatchOptions, BatchRecord, Outcome
 
-_CLOCK_SLACK = 2
-"""Seconds by which a file system may round a file's time."""
+if TYPE_CHECKING:
+    from engross.storage.stores import Stores
+
+_POLL_SECONDS = 0.2
+_POLLS_PER_START = 50
 
 
 class Batches:
     def __init__(self, context: Context) -> None:
         self._context = context
+        self._school = context.school
+        self._runs = BatchRuns(context)
 
     async def check(self, template: str | Path, sheet: Path, options: BatchOptions) -> Batch:
-        """Read every row of a CSV, XLSX or JSON Lines file, and issue nothing yet.
+        """Read every row of a CSV, XLSX or JSON Lines file, and record nothing yet.
 
         A bad row becomes a finding. Only a sheet that cannot be used as a whole raises.
         """
         from engross.batches.checking import Checker  # Only a batch pays for loading openpyxl.
 
-        templates = Templates(self._context)
-        version = await (
-            templates.store(template) if isinstance(template, Path) else templates.resolve(template)
-        )
+        version = await Templates(self._context).pin(template)
         batch = Batch(self._context, version, sheet, options)
-        try:
+        with _closed_on_failure(batch):
             batch.columns = await self._context.stored(
                 lambda stores: Checker(stores, version, options).check(sheet, batch.items)
             )
-        except BaseException:
-            batch.close()
-            raise
         return batch
 
+    async def open(self, batch_id: str) -> Batch:
+        """A batch on record as it stands now, to run to its end or to collect its PDFs and result sheet."""
+        record = await self._context.stored(lambda stores: stores.batches.get(self._school, batch_id))
+        version = await Templates(self._context).resolve(f"{record.template}@{record.template_version}")
+        batch = Batch(self._context, version, None, record.options)
+        batch.record, batch.columns = record, record.columns
 
-class Batch:
-    """A checked sheet, which can be read while it runs. Close it to free its temporary file."""
+        def load(stores: Stores) -> None:
+            for positions in batched(count(), MAX_PAGE, strict=False):
+                found = stores.batches.items(self._school, batch_id, positions)
+                for item, corrections in found:
+                    outcome = outcome_of(item, corrections)
+                    batch.items.add(Item(outcome, was_signed=item.was_signed and outcome.state == "signed"))
+                if len(found) < MAX_PAGE:
+                    return
 
-    def __init__(self, context: Context, version: Version, sheet: Path, options: BatchOptions) -> None:
-        self.version = version
-        """The version that new contracts get."""
-        self.columns: dict[str, str] = {}
-        """The field that each column fills."""
-        self.items = Items()
-        self._context = context
-        self._sheet = sheet.resolve()
-        self._term = options.term
+        with _closed_on_failure(batch):
+            await self._context.stored(load)
+        return batch
 
-    @property
-    def progress(self) -> Tally:
-        return self.items.progress
+    async def list(self, *, limit: int = 50, before: str | None = None) -> builtins.list[BatchRecord]:
+        """Newest first, without their progress. For the next page, give the last batch's id as `before`."""
+        check_page_size(limit)
+        return await self._context.stored(lambda stores: stores.batches.page(self._school, limit, before))
 
-    def outcomes(self) -> Iterator[Outcome]:
-        """In the order of the sheet."""
-        return (item.outcome for item in self.items)
+    async def status(self, batch_id: str) -> BatchRecord:
+        return await self._runs.status(batch_id)
 
-    def findings(self) -> Iterator[RowFinding]:
-        return (finding for outcome in self.outcomes() for finding in outcome.findings)
+    async def wait(self, batch_id: str, seconds: float | None = None) -> BatchRecord:
+        """The batch once it is no longer running, or as it stands after `seconds`."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                for polls in count():
+                    batch = await self._context.stored(
+                        lambda stores: stores.batches.settle(self._school, batch_id)
+                    )
+                    if batch.state != "running":
+                        break
+                    if polls % _POLLS_PER_START == 0:  # Its run may never have started, or have been lost.
+                        await self._runs.ensure_run(batch_id)
+                    await asyncio.sleep(_POLL_SECONDS)
+        return await self.status(batch_id)
 
-    def result_sheets(self, folder: Path) -> tuple[Path, Path]:
-        """The XLSX and the CSV file that `run` writes."""
-        return output.result_sheets(folder, self.version.name, self._term)
+    async def outcomes(
+        self, batch_id: str, *, start: int = 0, limit: int = MAX_PAGE
+    ) -> builtins.list[Outcome]:
+        """How its contracts stand, in the order of the sheet. `start` counts from 0."""
+        check_page_size(limit)
 
-    async def run(self, folder: Path | None = None) -> Tally:
-        """Issue what is left. A folder gets the PDFs and, however the run ends, the result sheets."""
-        if folder is None:
-            await self._issue(None)
-            return self.progress
-        if self._sheet in [path.resolve() for path in self.result_sheets(folder)]:
-            raise InvalidRequest("The result sheet would overwrite the input. Choose another output folder.")
-        folder.mkdir(parents=True, exist_ok=True)
-        started = time.time()
-        # A folder that cannot be written is found out before anything is signed.
-        await asyncio.to_thread(self._replace, self.result_sheets(folder)[1], output.write_csv)
-        try:
-            await self._issue(folder)
-        finally:
-            await asyncio.to_thread(self._write_results, folder, started)
-        return self.progress
+        def read(stores: Stores) -> builtins.list[Outcome]:
+            stores.batches.get(self._school, batch_id)
+            found = stores.batches.items(self._school, batch_id, range(start, start + limit))
+            return [outcome_of(*each) for each in found]
 
-    def write_workbook(self, file: IO[bytes]) -> None:
-        """The result sheet. Blocks."""
-        output.write_workbook(file, self.outcomes())
+        return await self._context.stored(read)
 
-    def write_archive(self, file: IO[bytes]) -> None:
-        """A ZIP of the result sheets and the PDFs, without any that were erased or expired since. Blocks."""
-        jobs, (workbook, text) = self._context.services.stores().jobs, self.result_sheets(Path())
-        with zipfile.ZipFile(file, "w") as archive:
-            for sheet, write in ((workbook, output.write_workbook), (text, output.write_csv)):
-                with archive.open(sheet.name, "w") as member:
-                    write(member, self.outcomes())
-            for outcome in self.outcomes():
-                if outcome.file and outcome.job_id:
-                    with suppress(NotAllowed, NotFound):
-                        archive.writestr(outcome.file, jobs.signed_pdf(self._context.school, outcome.job_id))
+    async def stop(self, batch_id: str) -> BatchRecord:
+        """Begin no more of its contracts. Those under way are finished."""
+        await self._context.stored(lambda stores: stores.batches.stop(self._school, batch_id))
+        return await self.status(batch_id)
 
-    def close(self) -> None:
-        self.items.close()
+    async def resume(self, batch_id: str) -> BatchRecord:
+        """Start a batch that is checked or stopped. If Temporal is down this raises, and the sweep does."""
+        await self._runs.resume(batch_id)
+        return await self.status(batch_id)
 
-    def __enter__(self) -> Self:
-        return self
+    async def delete(self, batch_id: str) -> None:
+        """Delete the record and its rows. Its contracts stay."""
+        await self._context.stored(lambda stores: stores.batches.delete(self._school, batch_id))
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
-    async def _issue(self, folder: Path | None) -> None:
-        if self.progress.pending:
-            await self._context.temporal()  # Find out that it is unreachable before any job is recorded.
-        await Runner(Contracts(self._context), self.version, self.items, folder).run()
-
-    def _write_results(self, folder: Path, started: float) -> None:
-        workbook, text = self.result_sheets(folder)
-        self._replace(text, output.write_csv)
-        self._replace(workbook, output.write_workbook)
-        output.remove_partial_files(folder, started - _CLOCK_SLACK)
-
-    def _replace(self, path: Path, write: Callable[[IO[bytes], Iterable[Outcome]], None]) -> None:
-        with replacing(path) as file:
-            write(file, self.outcomes())
+@contextmanager
+def _closed_on_failure(batch: Batch) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        batch.close()
+        raise

@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engross import temporal
+from engross.client.batch_runs import BatchRuns
 from engross.client.context import Context
 from engross.client.signing_keys import names_real_key
 from engross.client.templates import Templates
 from engross.schemas import data as contract_data
-from engross.schemas.contracts import ContractRequest
-from engross.schemas.errors import EngrossError, InvalidRequest, InvalidSettings
+from engross.schemas.batches import BatchRecord
+from engross.schemas.contracts import ContractRequest, NewKey
+from engross.schemas.errors import BadInput, EngrossError, InvalidRequest, InvalidSettings, NotFound
 from engross.schemas.jobs import Job, JobFilter
 from engross.schemas.runs import workflow_id
 
@@ -26,7 +28,9 @@ Data = Mapping[str, object] | bytes
 
 MAX_PAGE = 1000
 MAX_REASON = 2000
+MAX_BATCH = 200_000
 _RECHECK_SECONDS = 10
+_LONGEST_PAUSE_SECONDS = 2
 
 
 class Contracts:
@@ -68,16 +72,34 @@ class Contracts:
         key: str | None = None,
         version: str | None = None,
         supersedes: str | None = None,
-        occurrence: int | None = None,
     ) -> Job:
-        """The first half of `submit`, which needs no Temporal.
-
-        A batch gives `occurrence`, which tells equal rows apart. Its key then counts as derived.
-        """
+        """The first half of `submit`, which needs no Temporal."""
         request = await self._request(template, data, key=key, version=version, supersedes=supersedes)
-        return await self._context.stored(
-            lambda stores: stores.admission.bind(self._check(stores, request, occurrence))
-        )
+        return await self._context.stored(lambda stores: stores.admission.bind(self._check(stores, request)))
+
+    async def submit_many(
+        self,
+        template: str | Path,
+        contracts: Mapping[str, Data],
+        *,
+        version: str | None = None,
+        invite: bool = False,
+    ) -> BatchRecord:
+        """`submit` for each key and its data, as one batch, which costs a fraction of as many single ones.
+
+        It returns once every key has its job or its refusal. One that is refused holds up no other:
+        `progress` counts them, and `batches.outcomes` gives the reasons. If Temporal is down this raises
+        `Unavailable`, but the batch stays recorded and the sweep starts it.
+        """
+        if self._settings.temporal_address is None:
+            await self._context.temporal()  # The embedded stack may refuse the key. Record nothing then.
+        runs = BatchRuns(self._context)
+        batch_id = await self._record_many(template, contracts, version, invite)
+        try:
+            await runs.ensure_run(batch_id)
+        finally:
+            await runs.admit_the_rest(batch_id)
+        return await runs.status(batch_id)
 
     async def start(self, job: Job, *, bulk: bool = False) -> None:
         """The second half of `submit`. A `bulk` job gives way to single ones."""
@@ -100,6 +122,7 @@ class Contracts:
             async with asyncio.timeout(seconds):
                 if not job.finished:  # Nearly always its run is under way, under the usual id.
                     job, _ = await self._watch(job, workflow_id(job.school, job.key))
+                job = await self._await_its_group(job)
                 while not job.finished:
                     job, error = await self._watch(job, (await self._carrier(job)).workflow_id)
                     if error and not job.attempts and not job.finished:  # No run could take the job up.
@@ -138,19 +161,43 @@ class Contracts:
             lambda stores: stores.amendments.void(self._context.caller, key, reason)
         )
 
+    async def _record_many(
+        self, template: str | Path, contracts: Mapping[str, Data], version: str | None, invite: bool
+    ) -> str:
+        from engross.storage.batches import NewItem
+
+        if not 0 < len(contracts) <= MAX_BATCH:
+            raise InvalidRequest(f"Send 1 to {MAX_BATCH:,} contracts in a batch.")
+        request = await self._request(template, {}, version=version)
+
+        def item_of(number: int, key: str, data: Data) -> NewItem:
+            try:
+                NewKey.of({"key": key})
+                return NewItem(key, [number], key, contract_data.serialize(contract_data.read(data)))
+            except BadInput as error:
+                findings = [{"row": number, "message": " ".join(str(error).split())}]
+                return NewItem("", [number], None, verdict="refused", error=error.code, findings=findings)
+
+        try:
+            pinned = await Templates(self._context).resolve(request.reference)
+        except NotFound as error:
+            raise InvalidRequest(str(error)) from None
+        items = (item_of(number, *pair) for number, pair in enumerate(contracts.items(), 1))
+        runs = BatchRuns(self._context)
+        batch = await runs.create(pinned, items, is_pinned="@" in request.reference, invite=invite)
+        return (await runs.start(batch.batch_id)).batch_id
+
     async def _request(self, template: str | Path, data: Data, **fields: str | None) -> ContractRequest:
         values = await asyncio.to_thread(contract_data.read, data)
         if isinstance(template, Path):
             template = (await Templates(self._context).store(template)).reference
         return ContractRequest.of({"school": self._school, "template": template, "data": values, **fields})
 
-    def _check(
-        self, stores: Stores, request: ContractRequest, occurrence: int | None = None
-    ) -> CheckedRequest:
+    def _check(self, stores: Stores, request: ContractRequest) -> CheckedRequest:
         from engross.storage.contracts.admission import Origin
 
         has_real_key = names_real_key(self._settings, stores, self._school)
-        origin = Origin(self._context.caller.actor, has_real_key, occurrence=occurrence)
+        origin = Origin(self._context.caller.actor, has_real_key)
         return stores.admission.check(request, origin)
 
     async def _require_real_key(self, job: Job) -> None:
@@ -162,6 +209,19 @@ class Contracts:
                 f"Job {job.job_id} waits for the real key that it was asked for under, and the development "
                 "key will not sign it. Set ENGROSS_SIGNING_KEY, and try again."
             )
+
+    async def _await_its_group(self, job: Job) -> Job:
+        """A job that a running batch has admitted has no run until its group's turn comes."""
+        pause = 0.1
+        while not job.finished and (batch := await self._holder(job)) and batch.state == "running":
+            if pause < _LONGEST_PAUSE_SECONDS <= 2 * pause:
+                await BatchRuns(self._context).ensure_run(batch.batch_id)
+            await asyncio.sleep(pause := min(2 * pause, _LONGEST_PAUSE_SECONDS))
+            job = await self.status(job.job_id)
+        return job
+
+    async def _holder(self, job: Job) -> BatchRecord | None:
+        return (await self._context.stored(lambda stores: stores.batches.holding([job]))).get(job.job_id)
 
     async def _carrier(self, job: Job, bulk: bool = False) -> temporal.contracts.Carrier:
         owner = None

@@ -8,6 +8,7 @@ import asyncio
 import builtins
 import time
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 from engross import temporal
@@ -86,6 +87,10 @@ class Templates:
         """The version that a contract would get."""
         await self._context.require_school()
         return await self._context.stored(lambda stores: stores.versions.resolve(self._school, reference))
+
+    async def pin(self, template: str | Path) -> Version:
+        """`resolve`, or for a folder `store`."""
+        return await (self.store(template) if isinstance(template, Path) else self.resolve(template))
 
     async def list(self, name: str | None = None) -> builtins.list[Version]:
         """By name, newest first. A built-in template is among them once the school has used it."""

@@ -1,10 +1,6 @@
 """The authoring tools' calls for a rendering child. Only the child imports what they need."""
 
-import os
-
 from engross.schemas.templates import Depth, Diff, Files, RemoteAsset, Report, WordImport
-
-_PREVIEW_NICENESS = 5
 
 
 def remote_assets(manifest: bytes) -> dict[str, RemoteAsset]:
@@ -51,8 +47,6 @@ def page_pictures(pdf: bytes) -> list[bytes]:
 
 
 def sample_pictures(files: Files) -> tuple[bytes, list[bytes]]:
-    """For the preview worker's pool, which gives way to contracts on a machine that does both."""
-    os.nice(max(_PREVIEW_NICENESS - os.nice(0), 0))
     from engross.documents.authoring import pictures
 
     return pictures.of_samples(files)

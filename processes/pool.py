@@ -28,8 +28,9 @@ class Done[T](NamedTuple):
 class ProcessPool:
     """Its processes start when they are first needed. Use the pool within one event loop."""
 
-    def __init__(self, size: int, memory_mb: int, seconds: int) -> None:
-        self._memory_mb, self._seconds = memory_mb, seconds
+    def __init__(self, size: int, memory_mb: int, seconds: int, niceness: int = 0) -> None:
+        """With a `niceness`, the children give way to other processes."""
+        self._memory_mb, self._seconds, self._niceness = memory_mb, seconds, niceness
         # Last in, first out: the child that worked last has the warmest caches.
         self._idle: asyncio.LifoQueue[Process | None] = asyncio.LifoQueue()
         for _ in range(size):
@@ -93,6 +94,9 @@ class ProcessPool:
             limit=1 << 20,
         )
         self._alive.add(child)
+        if self._niceness:
+            with suppress(ProcessLookupError):
+                os.setpriority(os.PRIO_PROCESS, child.pid, os.nice(0) + self._niceness)
         return child
 
     async def _ask(self, child: Process, call: bytes) -> Reply:

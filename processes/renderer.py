@@ -38,8 +38,8 @@ class Renderer(Protocol):
 class ChildRenderer:
     """The built-in renderer: `documents`, run in child processes."""
 
-    def __init__(self, settings: Settings, processes: int) -> None:
-        self.pool = ProcessPool(processes, settings.render_memory_mb, settings.render_seconds)
+    def __init__(self, settings: Settings, processes: int, niceness: int = 0) -> None:
+        self.pool = ProcessPool(processes, settings.render_memory_mb, settings.render_seconds, niceness)
 
     async def warm_up(self) -> None:
         await self.pool.run(rendering.warm_up)

@@ -1,13 +1,21 @@
 """A batch: how its sheet is to be read, and what became of each contract in it."""
 
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from engross.schemas.base import OneLine, Request, Result
 from engross.schemas.errors import BadInput, Failure, KeyConflict
+from engross.schemas.jobs import JobError
+from engross.schemas.runs import Ticket
 
 State = Literal["pending", "signed", "refused", "conflict", "failed", "cancelled", "void", "erased"]
+BatchState = Literal["reading", "checked", "running", "stopped", "done"]
+"""It is `reading` while its items are being recorded, and `checked` until it is started."""
+
+GROUPS_QUEUE = "groups"
+GROUP_PREFIX = "group/"
 
 
 class BatchOptions(Request):
@@ -83,3 +91,55 @@ class Tally(Result):
         if self.refused:
             return BadInput.exit_code
         return Failure.exit_code if self.failed or self.cancelled else 0
+
+
+class BatchRecord(Result):
+    batch_id: str
+    school: str
+    actor: str
+    template: str
+    template_version: str
+    """The version that new contracts get."""
+    sheet: str | None
+    """The file's name. A batch that a program sent has neither sheet nor options."""
+    options: BatchOptions | None
+    columns: dict[str, str]
+    """The field that each column fills."""
+    invite: bool
+    state: BatchState
+    error: JobError | None
+    """Why it stopped by itself."""
+    created_at: datetime
+    progress: Tally | None = None
+    """A list of batches leaves it out."""
+
+
+class BatchReference(Result):
+    """The input of `IssueBatch`."""
+
+    school: str
+    batch_id: str
+    after: int = -1
+    """The number of the last group that earlier runs of the workflow have dealt with."""
+
+    @property
+    def workflow_id(self) -> str:
+        return f"batch/{self.school}/{self.batch_id}"
+
+
+class Group(Result):
+    """The input of `IssueGroup`: some dozens of a batch's contracts, which take each step together."""
+
+    school: str
+    batch_id: str
+    number: int
+
+    @property
+    def workflow_id(self) -> str:
+        return f"{GROUP_PREFIX}{self.school}/{self.batch_id}/{self.number}"
+
+
+class GroupClaim(Result):
+    tickets: list[Ticket]
+    unfinished: int
+    """How many of the group's jobs are, with those that other runs own."""

@@ -66,6 +66,10 @@ class ContractRequest(Request):
         return f"{self.template}@{self.version}" if self.version else self.template
 
 
+class NewKey(Request):
+    key: Annotated[Key, AfterValidator(_unlike_an_id)]
+
+
 class RequestFile(Request):
     """The workflow's input for a request that waits in the home, where only its owner can have put it."""
 

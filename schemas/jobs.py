@@ -69,6 +69,8 @@ class Job(Result):
     supersedes: str | None
     superseded_by: str | None
     voided_at: datetime | None
+    workflow_id: str | None = None
+    """Of the run that owns the job, or last did. That of a group is shared by its jobs."""
     needs_real_key: bool = False
     """It was asked for or begun under a real key, so the development key never signs it."""
 

@@ -13,7 +13,7 @@ from engross.schemas.base import now
 from engross.schemas.contracts import Caller
 from engross.schemas.errors import NotAllowed, Unavailable
 from engross.schemas.runs import Run, workflow_id
-from engross.storage import audit, blobs
+from engross.storage import audit, batches, blobs
 from engross.storage.audit.timelines import predecessors
 from engross.storage.blobs import Role
 from engross.storage.blobs.retention import is_held
@@ -94,7 +94,7 @@ class Erasures:
 
 
 def _schedule(connection: Connection, job: JobRow) -> PendingErasure:
-    attempts.abandon_open(connection, job)
+    attempts.abandon_open(connection, job.job_id)
     again = update(ErasureRow).filter_by(job_id=job.job_id).values(due_at=now()).returning(ErasureRow)
     row = fetch_first(connection, again) or add(
         connection, ErasureRow, job_id=job.job_id, school=job.school, settles_at=_settles_at(connection, job)
@@ -115,8 +115,9 @@ def _settles_at(connection: Connection, job: JobRow) -> datetime:
 
 
 def _erase(connection: Connection, job: JobRow, actor: str) -> None:
-    cleared = dict.fromkeys([*PERSONAL_DIGESTS, "error_code", "error_message"])
+    cleared = dict.fromkeys([*PERSONAL_DIGESTS, *jobs.NO_CANDIDATE, "error_code", "error_message"])
     jobs.change(connection, job, status="erased", finished_at=job.finished_at or now(), **cleared)
+    batches.erase_items(connection, job)
     connection.execute(delete(EventRow).filter_by(job_id=job.job_id))
     entries = delete(EntryRow).filter_by(job_id=job.job_id).returning(col(EntryRow.sequence))
     audit.append_for(connection, job, "erased", actor=actor, erases=sorted(connection.scalars(entries)))

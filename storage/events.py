@@ -2,6 +2,7 @@
 
 import json
 from base64 import b64encode
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection, func, update
@@ -80,14 +81,15 @@ class Events:
             return Event.model_validate(row)
 
 
-def record_ending(connection: Connection, job: JobRow) -> None:
-    """Add the event of a job that was just signed or has just failed, if its school has a webhook."""
-    if settings_of(connection, job.school).webhook_url:
-        kind = f"contract.{job.status}"
-        body = {"type": kind, "timestamp": now().isoformat(), "data": fields_of(job, *_TOLD)}
-        content = json.dumps(body, sort_keys=True).encode()
-        about = fields_of(job, "school", "job_id")
-        add(connection, EventRow, event_id=new_id("evt"), type=kind, body=content, **about)
+def record_endings(connection: Connection, ended: Sequence[JobRow]) -> None:
+    """Add the events of one school's jobs that were just signed or have just failed, if it has a webhook."""
+    if settings_of(connection, ended[0].school).webhook_url:
+        for job in ended:
+            kind = f"contract.{job.status}"
+            body = {"type": kind, "timestamp": now().isoformat(), "data": fields_of(job, *_TOLD)}
+            content = json.dumps(body, sort_keys=True).encode()
+            about = fields_of(job, "school", "job_id")
+            add(connection, EventRow, event_id=new_id("evt"), type=kind, body=content, **about)
 
 
 def _find(connection: Connection, event: EventReference, *, lock: bool = False) -> EventRow:

@@ -57,7 +57,7 @@ class EvidenceStore:
         digest = digest_of(bundle)
         with self._database.write() as connection:
             _require_signed(jobs.find(connection, job.school, job.job_id, lock=True))
-            blobs.announce_in_use(connection, job.school, digest, job.job_id, "bundle")
+            blobs.announce_in_use(connection, job.school, [(job.job_id, digest)], "bundle")
         self._blobs.upload(job.school, digest, bundle)
         return digest
 

@@ -84,7 +84,7 @@ class Previews:
         with self._database.write() as connection:
             if add_if_absent(connection, PreviewRow, **dict(ids), **shown):
                 for digest in pictures:
-                    blobs.use(connection, ids.school, digest, ids.version, "preview")
+                    blobs.use(connection, ids.school, [(ids.version, digest)], "preview")
 
     def record_failure(self, ids: VersionId, error: JobError) -> bool:
         """False if the preview has ended already."""

@@ -5,15 +5,17 @@ a contract spends on its records. So a fetched row is an instance of its class t
 and is read-only.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Insert, bindparam, insert, update
+from sqlalchemy import Connection, Insert, Update, bindparam, insert, update
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import class_mapper
 from sqlalchemy.sql.selectable import TypedReturnsRows
 from sqlmodel import SQLModel
+
+type Rows = Sequence[Mapping[str, object]]
 
 
 def fetch[Row: SQLModel](connection: Connection, query: TypedReturnsRows[Row], **values: object) -> list[Row]:
@@ -85,3 +87,32 @@ def _update_by_key(table: type[SQLModel]) -> tuple[TypedReturnsRows[Any], list[s
 def _insert_if_absent(dialect: str, table: type[SQLModel]) -> Insert:
     statement = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
     return statement.on_conflict_do_nothing().execution_options(preserve_rowcount=True)
+
+
+def add_all_absent(connection: Connection, table: type[SQLModel], rows: Rows, telling: str) -> set[str]:
+    """`add_if_absent` for many. Returns the column `telling` of those that were new."""
+    return (
+        set(connection.scalars(_insert_all_absent(connection.dialect.name, table, telling), rows))
+        if rows
+        else set()
+    )
+
+
+def change_all(
+    connection: Connection, table: type[SQLModel], changes: Mapping[str, Mapping[str, object]]
+) -> None:
+    """Change locked rows of a table whose key is one column. Every change names the same fields."""
+    if changes:
+        statement, key = _update_all(table)
+        connection.execute(statement, [{key: value, **fields} for value, fields in changes.items()])
+
+
+@cache
+def _insert_all_absent(dialect: str, table: type[SQLModel], telling: str) -> Insert:
+    return _insert_if_absent(dialect, table).returning(class_mapper(table).columns[telling])
+
+
+@cache
+def _update_all(table: type[SQLModel]) -> tuple[Update, str]:
+    [key] = class_mapper(table).primary_key
+    return update(table).where(key == bindparam("its_key")), "its_key"

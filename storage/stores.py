@@ -12,6 +12,7 @@ from engross.settings import Settings
 from engross.storage.access import Access
 from engross.storage.audit.chains import Chains
 from engross.storage.audit.timelines import Timelines
+from engross.storage.batches import Batches
 from engross.storage.blobs import Blobs
 from engross.storage.blobs.buckets import FolderBucket, open_bucket
 from engross.storage.blobs.retention import Retention
@@ -51,6 +52,7 @@ class Stores:
         self.events = Events(self.database, self.schools)
         self.jobs = Jobs(self.database, self.blobs)
         self.admission = Admission(self.database, self.blobs, self.schools, self.versions, self.jobs)
+        self.batches = Batches(self.database, self.admission)
         self.progress = Progress(self.database, self.blobs, self.jobs)
         self.amendments = Amendments(self.database, self.jobs)
         self.previews = Previews(self.database, self.blobs)

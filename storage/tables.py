@@ -7,6 +7,7 @@ from sqlalchemy import JSON, BigInteger, ForeignKeyConstraint, Index, text
 from sqlmodel import AutoString, Field, SQLModel
 
 from engross.schemas.base import now
+from engross.schemas.batches import BatchState
 from engross.schemas.jobs import Status
 
 _HOLDS_ITS_KEY = text("replaced_by IS NULL")
@@ -132,6 +133,9 @@ class JobRow(SQLModel, table=True):
     render_finished_at: datetime | None = None
     output_digest: str | None = None
     page_count: int | None = None
+    candidate_digest: str | None = None
+    """Of the latest signed PDF that is stored and not yet released. A group's history may not hold it."""
+    candidate_identity: str | None = None
     signing_identity: str | None = None
     signed_digest: str | None = None
     error_code: str | None = None
@@ -323,3 +327,53 @@ class DraftRow(SQLModel, table=True):
     """What a Word import could not carry over."""
     revision: int = 0
     saved_at: datetime = Field(default_factory=now)
+
+
+class BatchRow(SQLModel, table=True):
+    __tablename__ = "batches"
+    __table_args__ = (_names_a_version("template_version"), Index("batches_by_school", "school", "batch_id"))
+
+    batch_id: str = Field(primary_key=True)
+    """Sorts by time of creation."""
+    school: str
+    actor: str
+    template: str
+    template_version: str
+    is_pinned: bool
+    """Whether its requests name the version, or only the template."""
+    needs_real_key: bool
+    invite: bool
+    sheet: str | None
+    options: dict[str, Any] | None = Field(sa_type=JSON(none_as_null=True))
+    columns: dict[str, str] = Field(sa_type=JSON)
+    state: BatchState = Field(sa_type=AutoString, index=True)
+    error_code: str | None = None
+    error_message: str | None = None
+    created_at: datetime = Field(default_factory=now)
+
+
+class BatchItemRow(SQLModel, table=True):
+    """One contract of a batch. Unless it has a `verdict`, its job says how it stands."""
+
+    __tablename__ = "batch_items"
+    __table_args__ = (
+        Index("items_by_group", "batch_id", "group_number", "position"),
+        Index("items_by_key", "school", "key"),
+    )
+
+    batch_id: str = Field(primary_key=True, foreign_key="batches.batch_id")
+    position: int = Field(primary_key=True)
+    school: str
+    group_number: int | None
+    """None if there was nothing to issue."""
+    name: str
+    rows: list[int] = Field(sa_type=JSON)
+    key: str | None
+    data: bytes | None
+    """Kept only until the item is admitted or refused."""
+    occurrence: int | None
+    job_id: str | None
+    was_signed: bool
+    verdict: str | None
+    error: str | None
+    findings: list[dict[str, Any]] = Field(sa_type=JSON)

@@ -15,6 +15,7 @@ from temporalio.common import Priority, SearchAttributeKey, SearchAttributePair,
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
+from engross.schemas.batches import GROUP_PREFIX
 from engross.schemas.contracts import JobReference
 from engross.schemas.digests import short
 from engross.schemas.errors import EngrossError
@@ -98,7 +99,9 @@ async def watch(client: Client, name: str, seconds: float) -> Job | EngrossError
     try:
         with reachable(), unless_gone(), suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                return await client.get_workflow_handle_for(IssueContract.run, name).result()
+                if not name.startswith(GROUP_PREFIX):
+                    return await client.get_workflow_handle_for(IssueContract.run, name).result()
+                await client.get_workflow_handle(name).result()
     except WorkflowFailureError as failure:
         return error_of(failure)
     return None

@@ -151,16 +151,16 @@ async def test_the_sweep_finishes_an_erasure_that_an_outage_or_a_crash_cut_short
 @pytest.mark.sqlite_only
 async def test_an_upload_that_lands_after_its_job_was_erased_is_erased_too(working, monkeypatch):
     bucket = type(working.stores.blobs.bucket)
-    real, (uploading, go_on, landed) = bucket.put, (threading.Event() for _ in range(3))
+    real, (uploading, go_on, landed) = bucket.put_all, (threading.Event() for _ in range(3))
 
-    def put_late(self, name, content):
+    def put_late(self, contents):
         uploading.set()
         go_on.wait()
-        real(self, name, content)
+        real(self, contents)
         landed.set()
 
     job = await working.contracts.admit("agreement", sample(), key="k")
-    monkeypatch.setattr(bucket, "put", put_late)
+    monkeypatch.setattr(bucket, "put_all", put_late)
     await working.contracts.start(job)
     await asyncio.to_thread(uploading.wait)
     try:

@@ -15,7 +15,6 @@ from engross.client import Engross
 from engross.web import api, console
 from engross.web.access import AppState, state_of
 from engross.web.api.description import describe
-from engross.web.console.open_batches import OpenBatches
 from engross.web.console.views import FOLDER
 from engross.web.envelope import Envelope
 from engross.web.limits import Rates
@@ -25,14 +24,12 @@ from engross.web.problems import Problem
 def create_app(engross: Engross, rates: Rates | None = None) -> FastAPI:
     """`engross` lends its connections. Each request acts for its own key's school and holder."""
     state = AppState(engross, rates or Rates())
-    runs = OpenBatches(state.rates.batch_seconds)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         dispatching = asyncio.create_task(state.dispatcher.run())
         yield
         dispatching.cancel()
-        await runs.close()
 
     app = FastAPI(
         lifespan=lifespan,
@@ -42,7 +39,7 @@ def create_app(engross: Engross, rates: Rates | None = None) -> FastAPI:
         telemetry={"tracing": False, "logs": False},  # They would export addresses and exceptions' text.
         exception_handlers={HTTPException: _answer, RequestValidationError: _answer},
     )
-    app.state.shared, app.state.runs = state, runs
+    app.state.shared = state
     app.openapi = cache(partial(describe, state.rates))  # type: ignore[method-assign]
     app.add_middleware(Envelope, answer=_answer)
     app.include_router(api.router)

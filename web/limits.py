@@ -34,8 +34,6 @@ class Rates:
     medium_mib_in_all: int = 256
     body_seconds: float = 120
     """How long a body may take to arrive."""
-    batch_seconds: float = 3600
-    """How long the console's page of a batch that is not running lasts."""
 
 
 class Gate:

@@ -45,6 +45,8 @@ class SheetContract(NamedTuple):
     rows: list[int]
     findings: list[RowFinding]
     data: data.Data
+    content: bytes
+    """The same, as bytes."""
     digest: str | None
 
 
@@ -69,7 +71,7 @@ def contracts_of(group: KeyedRows, mapping: ColumnMapping) -> Iterator[SheetCont
         yield _Contract(mapping, sorted(own, key=lambda reading: reading.row)).contract(group.name)
     for row in strays:
         yield SheetContract(
-            "", [row.number], [RowFinding(row=row.number, message=row.fault or _NO_KEY)], {}, None
+            "", [row.number], [RowFinding(row=row.number, message=row.fault or _NO_KEY)], {}, b"", None
         )
 
 
@@ -122,15 +124,16 @@ class _Contract:
 
     def contract(self, name: str) -> SheetContract:
         values: data.Data = {}
-        digest = None
+        content, digest = b"", None
         try:
             if not self._findings:
                 values = data.normalize(_nested(self._entries))
-                digest = digest_of(data.serialize(values))
+                content = data.serialize(values)
+                digest = digest_of(content)
                 self._mapping.schema.admit(values)
         except BadInput as error:
             self._findings += [self._locate(*problem) for problem in error.problems or [("", error.summary)]]
-        return SheetContract(name, self._rows, self._findings, values, digest)
+        return SheetContract(name, self._rows, self._findings, values, content, digest)
 
     def _add_entries(self, reading: Reading) -> None:
         for path, entry in reading.entries.items():

@@ -1,5 +1,7 @@
 """Appending to a school's audit chain, always inside the transaction of the change itself."""
 
+from collections.abc import Mapping, Sequence
+
 from sqlalchemy import Connection, bindparam, insert
 from sqlmodel import col, select
 
@@ -32,24 +34,41 @@ def head(connection: Connection, school: str) -> tuple[int, str]:
     return (last.sequence, last.link) if last else (0, chain.GENESIS)
 
 
-def append(connection: Connection, school: str, event: str, actor: str, **details: object) -> int:
-    """Add an entry, and return its sequence number."""
+def append_all(connection: Connection, school: str, entries: Sequence[Mapping[str, object]]) -> None:
+    """Add entries in order. Each has its `event` and `actor`."""
+    if not entries:
+        return
     lock_school(connection, school)
-    length, previous = head(connection, school)
-    body = chain.encode_body(
-        {"event": event, "school": school, "at": now().isoformat(), "actor": actor, **details}
-    )
-    salt = chain.new_salt()
-    seal = chain.seal(salt, body)
-    place = {"school": school, "sequence": length + 1}
-    connection.execute(_ADD_LINK, {**place, "seal": seal, "link": chain.link(previous, seal)})
-    connection.execute(_ADD_ENTRY, {**place, "job_id": details.get("job_id"), "salt": salt, "body": body})
-    return length + 1
+    length, link = head(connection, school)
+    links, contents, at = [], [], now().isoformat()
+    for sequence, entry in enumerate(entries, length + 1):
+        body, salt = chain.encode_body({"school": school, "at": at, **entry}), chain.new_salt()
+        seal = chain.seal(salt, body)
+        link = chain.link(link, seal)
+        place = {"school": school, "sequence": sequence}
+        links.append({**place, "seal": seal, "link": link})
+        contents.append({**place, "job_id": entry.get("job_id"), "salt": salt, "body": body})
+    connection.execute(_ADD_LINK, links)
+    connection.execute(_ADD_ENTRY, contents)
+
+
+def append(connection: Connection, school: str, event: str, actor: str, **details: object) -> None:
+    append_all(connection, school, [{"event": event, "actor": actor, **details}])
+
+
+def entry_for(
+    job: JobRow, event: str, *fields: str, actor: str = SERVICE, **details: object
+) -> dict[str, object]:
+    """An entry about a job, with those of the job's `fields` that it should prove."""
+    return {
+        "event": f"contract.{event}",
+        "actor": actor,
+        **details,
+        **fields_of(job, "job_id", "key", *fields),
+    }
 
 
 def append_for(
     connection: Connection, job: JobRow, event: str, *fields: str, actor: str = SERVICE, **details: object
-) -> int:
-    """Add an entry about a job, with those of the job's `fields` that it should prove."""
-    details |= fields_of(job, "job_id", "key", *fields)
-    return append(connection, job.school, f"contract.{event}", actor, **details)
+) -> None:
+    append_all(connection, job.school, [entry_for(job, event, *fields, actor=actor, **details)])

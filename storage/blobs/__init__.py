@@ -4,8 +4,9 @@ The database knows a blob before it is uploaded and marks it before it is delete
 database does not know is never deleted, and neither is one that something uses.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
+from operator import itemgetter
 from typing import Literal
 
 from sqlalchemy import ColumnElement, Connection, Update, bindparam, delete, or_, update
@@ -14,13 +15,15 @@ from sqlmodel.sql.expression import SelectOfScalar
 
 from engross.schemas.base import now
 from engross.schemas.digests import digest_of, short
-from engross.schemas.errors import ContentLost, Unavailable
+from engross.schemas.errors import ContentLost, EngrossError, Unavailable
 from engross.storage.blobs.buckets import Bucket
 from engross.storage.database import Database
-from engross.storage.queries import add_if_absent, fetch, fetch_first
+from engross.storage.queries import add_all_absent, fetch, fetch_first
 from engross.storage.tables import BlobRow, BlobUseRow
 
 Role = Literal["input", "unsigned", "candidate", "signed", "preview", "bundle"]
+type Uses = Collection[tuple[str, str]]
+"""Each is a holder and a digest."""
 
 GRACE = timedelta(days=1)
 """How long an unused blob stays, which is how long a caller has to use a data reference."""
@@ -35,6 +38,9 @@ _AS_ANNOUNCED = _UNMARKED.where(
 )
 _CHANGE_CANDIDATE = update(BlobUseRow).filter_by(
     holder=bindparam("job"), school=bindparam("of_school"), role="candidate", digest=bindparam("named")
+)
+_CANDIDATES = select(BlobUseRow.holder, BlobUseRow.digest).where(
+    col(BlobUseRow.holder).in_(bindparam("job_ids")), BlobUseRow.role == "candidate"
 )
 _END_USES = (
     delete(BlobUseRow)
@@ -52,14 +58,18 @@ class Blobs:
     def put(self, school: str, content: bytes) -> str:
         """Store a blob that nothing uses yet, and return its digest."""
         digest = digest_of(content)
-        self.adopt(school, digest)
-        self.upload(school, digest, content)
+        self.put_all(school, {digest: content})
         return digest
 
-    def adopt(self, school: str, digest: str) -> None:
-        """Make a blob known, so that it is swept unless something comes to use it."""
+    def put_all(self, school: str, contents: Mapping[str, bytes]) -> None:
+        """`put` for several, given by their digests."""
+        self.adopt(school, *contents)
+        self.upload_all(school, contents)
+
+    def adopt(self, school: str, *digests: str) -> None:
+        """Make blobs known, so that each is swept unless something comes to use it."""
         with self._database.write() as connection:
-            announce(connection, school, digest)
+            _announce(connection, school, digests, loose_since=now())
 
     def discard(self, school: str, digest: str, holder: str, role: Role) -> None:
         """End one use, and delete the blob at once unless it has another."""
@@ -72,7 +82,10 @@ class Blobs:
 
     def upload(self, school: str, digest: str, content: bytes) -> None:
         """Store a blob that a committed transaction has announced."""
-        self.bucket.put(_name(school, digest), content)
+        self.upload_all(school, {digest: content})
+
+    def upload_all(self, school: str, contents: Mapping[str, bytes]) -> None:
+        self.bucket.put_all({_name(school, digest): content for digest, content in contents.items()})
 
     def get(self, school: str, digest: str) -> bytes:
         content = self.bucket.get(_name(school, digest))
@@ -80,6 +93,18 @@ class Blobs:
             fault = "is not in the blob store" if content is None else "was altered after it was stored"
             raise ContentLost(f"Blob {short(digest)} {fault}. Restore {self.locate(school, digest)}.")
         return content
+
+    def get_all(self, school: str, digests: Sequence[str]) -> list[bytes | EngrossError]:
+        """Each blob, or why it cannot be had. Once the store is found to be away, the rest are not tried."""
+        found: list[bytes | EngrossError] = []
+        for digest in digests:
+            try:
+                found.append(self.get(school, digest))
+            except ContentLost as loss:
+                found.append(loss)
+            except Unavailable as outage:
+                return [outage] * len(digests)
+        return found
 
     def get_if_kept(self, school: str, digest: str | None, holder: str, role: Role) -> bytes | None:
         """None once retention or erasure has ended this use."""
@@ -148,27 +173,36 @@ class Blobs:
 
 def announce(connection: Connection, school: str, digest: str) -> None:
     """Record a blob that is about to be uploaded."""
-    _announce(connection, school, digest, loose_since=now())
+    _announce(connection, school, [digest], loose_since=now())
 
 
-def announce_in_use(connection: Connection, school: str, digest: str, holder: str, role: Role) -> None:
-    """Record a blob that is about to be uploaded, and keep it for as long as `holder` needs it."""
-    _announce(connection, school, digest, loose_since=None)
-    add_if_absent(connection, BlobUseRow, holder=holder, school=school, role=role, digest=digest)
+def announce_in_use(connection: Connection, school: str, uses: Uses, role: Role) -> None:
+    """Record blobs that are about to be uploaded, and keep each for as long as its holder needs it."""
+    _announce(connection, school, [digest for _, digest in uses], loose_since=None)
+    _add_uses(connection, school, uses, role)
 
 
-def use(connection: Connection, school: str, digest: str, holder: str, role: Role) -> None:
-    """Keep an announced blob for as long as `holder` needs it."""
-    _claim(connection, _AS_ANNOUNCED, school, digest, loose_since=None, holder=holder)
-    add_if_absent(connection, BlobUseRow, holder=holder, school=school, role=role, digest=digest)
+def use(connection: Connection, school: str, uses: Uses, role: Role) -> None:
+    """Keep announced blobs for as long as their holders need them."""
+    claims = [{"named": digest, "holder": holder} for holder, digest in sorted(uses, key=itemgetter(1))]
+    _claim(connection, _AS_ANNOUNCED, school, claims, loose_since=None)
+    _add_uses(connection, school, uses, role)
 
 
-def pick_candidate(connection: Connection, school: str, digest: str, job_id: str) -> None:
-    """Keep one of a job's candidates as its signed PDF, and let the others go."""
-    winner = {"of_school": school, "named": digest, "job": job_id, "role": "signed", "since": now()}
-    if not connection.execute(_CHANGE_CANDIDATE, winner).rowcount:
-        raise ContentLost(f"Blob {short(digest)} is not a candidate of job {job_id}. Replay the job.")
-    end_uses(connection, school, job_id, ["candidate"])
+def candidates_of(connection: Connection, job_ids: Collection[str]) -> set[tuple[str, str]]:
+    return {
+        (holder, digest) for holder, digest in connection.execute(_CANDIDATES, {"job_ids": list(job_ids)})
+    }
+
+
+def pick_candidates(connection: Connection, school: str, winners: Uses, candidates: Uses) -> None:
+    """Keep one of each job's candidates as its signed PDF, and let the others go."""
+    change = {"of_school": school, "role": "signed", "since": now()}
+    connection.execute(
+        _CHANGE_CANDIDATE, [{"job": job, "named": digest, **change} for job, digest in winners]
+    )
+    for job_id in {job_id for job_id, _ in {*candidates} - {*winners}} & {job_id for job_id, _ in winners}:
+        end_uses(connection, school, job_id, ["candidate"])
 
 
 def end_uses(connection: Connection, school: str, holder: str, roles: Sequence[Role]) -> list[str]:
@@ -191,15 +225,31 @@ def _released_by(holder: str) -> SelectOfScalar[BlobRow]:
     return select(BlobRow).filter_by(released_by=holder).where(col(BlobRow.loose_since) <= now() + GRACE)
 
 
-def _announce(connection: Connection, school: str, digest: str, loose_since: datetime | None) -> None:
-    if not add_if_absent(connection, BlobRow, school=school, digest=digest, loose_since=loose_since):
-        _claim(connection, _UNMARKED, school, digest, loose_since=loose_since)
+def _announce(
+    connection: Connection, school: str, digests: Iterable[str], loose_since: datetime | None
+) -> None:
+    ordered = sorted(set(digests))  # Rows are locked in one order.
+    rows = [{"school": school, "digest": digest, "loose_since": loose_since} for digest in ordered]
+    new = add_all_absent(connection, BlobRow, rows, "digest")
+    known = [{"named": digest} for digest in ordered if digest not in new]
+    _claim(connection, _UNMARKED, school, known, loose_since=loose_since)
 
 
-def _claim(connection: Connection, statement: Update, school: str, digest: str, **values: object) -> None:
-    changes = {"of_school": school, "named": digest, "released_by": None, **values}
-    if not connection.execute(statement, changes).rowcount:
-        raise Unavailable(f"An unused copy of blob {short(digest)} is being deleted. Try again in a moment.")
+def _add_uses(connection: Connection, school: str, uses: Uses, role: Role) -> None:
+    rows = [{"holder": holder, "school": school, "role": role, "digest": digest} for holder, digest in uses]
+    add_all_absent(connection, BlobUseRow, rows, "holder")
+
+
+def _claim(
+    connection: Connection,
+    statement: Update,
+    school: str,
+    claims: Sequence[Mapping[str, str]],
+    **values: object,
+) -> None:
+    changes = [{"of_school": school, "released_by": None, **claim, **values} for claim in claims]
+    if changes and connection.execute(statement, changes).rowcount < len(changes):
+        raise Unavailable("An unused copy of a blob is being deleted. Try again in a moment.")
 
 
 def _loosen(connection: Connection, school: str, digest: str, holder: str) -> None:

@@ -1,20 +1,20 @@
 """Where the bytes of blobs lie: a folder, or a bucket on MinIO or S3."""
 
-import os
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from engross.atomic import replacing
+from engross.atomic import flush_names, replace_all
 from engross.schemas.errors import InvalidSettings, Unavailable
 
 
 class Bucket(Protocol):
     """Each method raises `Unavailable` when the store cannot be reached, and is safe to repeat."""
 
-    def put(self, name: str, content: bytes) -> None: ...
+    def put_all(self, contents: Mapping[str, bytes]) -> None: ...
 
     def get(self, name: str) -> bytes | None: ...
 
@@ -41,14 +41,13 @@ class FolderBucket:
     def __init__(self, root: Path) -> None:
         self._root = root.resolve()
 
-    def put(self, name: str, content: bytes) -> None:
-        path = self._root / name
+    def put_all(self, contents: Mapping[str, bytes]) -> None:
+        files = {self._root / name: content for name, content in contents.items()}
         try:
             self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with replacing(path, mode=0o600, prefix=f"{path.name}.") as file:
-                file.write(content)
-            _flush_names(path.parent)
+            for folder in {path.parent for path in files}:
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            replace_all(files, mode=0o600, named=True)
         except OSError as error:
             raise self._unavailable(error) from None
 
@@ -66,7 +65,7 @@ class FolderBucket:
             # The pattern also takes what a write that was cut short left behind.
             for file in path.parent.glob(f"{path.name}*"):
                 file.unlink(missing_ok=True)
-                _flush_names(path.parent)
+                flush_names(path.parent)
         except OSError as error:
             raise self._unavailable(error) from None
 
@@ -75,11 +74,3 @@ class FolderBucket:
 
     def _unavailable(self, error: OSError) -> Unavailable:
         return Unavailable(f"The blob folder {self._root} cannot be used: {error.strerror}.")
-
-
-def _flush_names(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -23,7 +23,7 @@ _PERIODS: dict[Role, str] = {
     "preview": "keep_previews_days",
     "signed": "keep_signed_days",
 }
-_FOR_EVER = 365_000
+FOR_EVER = 365_000
 """Days. Much more would reach back beyond the calendar."""
 _UNCOLLECTED = timedelta(hours=1)
 """After this, a bundle that is still stored has lost the client that asked for it."""
@@ -45,7 +45,7 @@ class Retention:
             for use in self._older(school.slug, "bundle", _UNCOLLECTED, limit):
                 self._blobs.discard(school.slug, use.digest, use.holder, "bundle")
             for role, days in _periods(school):
-                for use in self._older(school.slug, role, timedelta(min(days, _FOR_EVER)), limit - ended):
+                for use in self._older(school.slug, role, timedelta(min(days, FOR_EVER)), limit - ended):
                     ended += self._expire(school.slug, use.holder, role, days)
         return ended
 

@@ -2,7 +2,8 @@
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from urllib.parse import SplitResult, unquote
 
@@ -13,6 +14,8 @@ from minio.error import MinioException
 from minio.helpers import MIN_PART_SIZE
 
 from engross.schemas.errors import InvalidSettings, Unavailable
+
+_UPLOADS_AT_ONCE = 8
 
 
 class S3Bucket:
@@ -43,7 +46,7 @@ class S3Bucket:
             ),
         )
 
-    def put(self, name: str, content: bytes) -> None:
+    def _put(self, name: str, content: bytes) -> None:
         with self._reachable():
             try:
                 self._upload(name, content)
@@ -53,6 +56,11 @@ class S3Bucket:
                 with suppress(S3Error):  # Another worker may be first; any other refusal shows below.
                     self._client.make_bucket(self._bucket)
                 self._upload(name, content)
+
+    def put_all(self, contents: Mapping[str, bytes]) -> None:
+        with ThreadPoolExecutor(_UPLOADS_AT_ONCE) as threads:
+            # One alone needs no thread. After a failure, those that have not begun are dropped.
+            list((threads.map if len(contents) > 1 else map)(self._put, contents, contents.values()))
 
     def get(self, name: str) -> bytes | None:
         with self._reachable(), _absent_is_fine():

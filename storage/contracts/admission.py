@@ -1,9 +1,11 @@
-"""Admitting a request: the one place where a key is bound to a job.
+"""Admitting requests: the one place where a key is bound to a job.
 
-The typed client and the `admit` activity both come through here. A refusal binds nothing.
+The typed client, the `admit` activity and batches all come through here. A refusal binds nothing.
 """
 
 import json
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam
@@ -13,15 +15,16 @@ from engross.schemas import data
 from engross.schemas.base import new_id
 from engross.schemas.contracts import ContractRequest
 from engross.schemas.digests import digest_of, short
-from engross.schemas.errors import ContentLost, Forbidden, InvalidRequest, KeyConflict, NotFound
+from engross.schemas.errors import BadInput, ContentLost, EngrossError, InvalidRequest, KeyConflict, NotFound
 from engross.schemas.jobs import REPLACEABLE, Job
-from engross.storage import audit, blobs
+from engross.storage import blobs
 from engross.storage.blobs import Blobs
-from engross.storage.contracts import jobs
+from engross.storage.contracts import binding, jobs
 from engross.storage.contracts.amendments import require_supersedable
+from engross.storage.contracts.binding import NewJob, anonymous_refusal
 from engross.storage.contracts.jobs import Jobs
 from engross.storage.database import Database
-from engross.storage.queries import add_if_absent, fetch_first
+from engross.storage.queries import fetch_first
 from engross.storage.schools import Schools
 from engross.storage.tables import JobRow
 from engross.storage.templates.versions import Versions, require_approval
@@ -30,52 +33,51 @@ _BY_ADMITTING_RUN = select(JobRow).filter_by(admitting_run_id=bindparam("run"))
 
 
 class Origin(NamedTuple):
-    """Where a request comes from."""
+    """Where requests come from."""
 
     actor: str
     has_real_key: bool = False
     """Whether the caller's settings name a real key for the school."""
     is_anonymous: bool = False
-    """Any user of the machine could have sent it."""
+    """Any user of the machine could have sent them."""
     run_id: str | None = None
-    """The workflow run that carries it."""
-    occurrence: int | None = None
-    """For a row of a batch, whose key is not its caller's choice: which of the equal rows it is, from 0."""
+    """The workflow run that carries the one request."""
 
 
-class _NewJob(NamedTuple):
-    job_id: str
+class Pin(NamedTuple):
+    """The template that requests ask for."""
+
     school: str
-    key: str
-    request_digest: str
-    template: str
-    template_version: str
-    input_digest: str
-    supersedes: str | None
-    admitting_run_id: str | None
-    needs_real_key: bool
-    anonymous: bool
-    occurrence: int | None
+    name: str
+    given: str | None
+    """The version, if they name one."""
+    version: Callable[[], str]
+    """The version that a new job gets. A request that is repeated needs none."""
+
+
+class Submission(NamedTuple):
+    """What one request adds to that."""
+
+    key: str | None
+    values: data.Data
+    inputs: list[bytes]
+    """The data's normal form, then the caller's own if that differs."""
+    supersedes: str | None = None
+    occurrence: int | None = None
+    """For a row of a sheet, whose key is not its caller's choice: which of the equal rows it is, from 0."""
 
 
 class CheckedRequest(NamedTuple):
     """A request that passed, and is not bound yet."""
 
     origin: Origin
-    job: JobRow | _NewJob
-    inputs: list[bytes]
-    """The data's normal form, then the caller's own if that differs."""
+    job: JobRow | NewJob
+    inputs: dict[str, bytes]
+    """By digest."""
 
     @property
     def needs_a_worker(self) -> bool:
-        return isinstance(self.job, _NewJob) or self.job.finished_at is None
-
-
-class _DuplicateError(Exception):
-    """Undoes a new job when an equal request, without a key either, got there first."""
-
-    def __init__(self, first: JobRow) -> None:
-        self.first = first
+        return isinstance(self.job, NewJob) or self.job.finished_at is None
 
 
 class Admission:
@@ -92,70 +94,108 @@ class Admission:
 
     def check(self, request: ContractRequest, origin: Origin) -> CheckedRequest:
         """The first half of `admit`, which changes no job. `request.data` is in normal form."""
-        school = request.school
-        self._schools.require(school)
-        values, inputs = self._read(request)
+        self._schools.require(request.school)
+        submission = Submission(request.key, *self._read(request), request.supersedes)
         name, at, _ = request.reference.partition("@")
-        given = self._pin(request) if at else None
-        input_digest = digest_of(inputs[0])
-        fingerprint = [name, given, input_digest, request.supersedes]
-        request_digest = digest_of(json.dumps(fingerprint).encode())
-        key = request.key or self._schools.derive_key(school, request_digest)
-        occurrence = origin.occurrence if request.key else 0
-
-        with self._database.read() as connection:
-            earlier = _admitted_by(connection, origin.run_id) or _answer(
-                jobs.holder_of(connection, school, key), request_digest
+        version = cache(partial(self._pin, request))
+        return _only(
+            self.check_all(
+                Pin(request.school, name, version() if at else None, version), [submission], origin
             )
-            old = jobs.find(connection, school, request.supersedes) if request.supersedes else None
-            supersedes = old.job_id if old else None
-            if occurrence is not None and (earlier is None or earlier.status in REPLACEABLE):
-                equal = jobs.Content(school, name, input_digest, supersedes, occurrence)
-                earlier = jobs.first_live(connection, equal) or earlier
-        if earlier:
-            return CheckedRequest(origin, earlier, inputs)
-
-        needs_real_key = origin.has_real_key or (old is not None and old.needs_real_key)
-        if needs_real_key and origin.is_anonymous:
-            raise anonymous_refusal()
-        version = given or self._pin(request)
-        self._versions.schema_of(school, version).admit(values)
-        with self._database.read() as connection:
-            require_approval(connection, school, name, version)
-        if old:
-            require_supersedable(old)
-        job = _NewJob(
-            job_id=new_id("job"),
-            school=school,
-            key=key,
-            request_digest=request_digest,
-            template=name,
-            template_version=version,
-            input_digest=input_digest,
-            supersedes=supersedes,
-            admitting_run_id=origin.run_id,
-            needs_real_key=needs_real_key,
-            anonymous=origin.is_anonymous,
-            occurrence=occurrence,
         )
-        return CheckedRequest(origin, job, inputs)
 
     def bind(self, request: CheckedRequest) -> Job:
         """The second half of `admit`."""
-        origin, job, inputs = request
-        if isinstance(job, _NewJob):
-            digests = [self._blobs.put(job.school, content) for content in inputs]
-            try:
-                with self._database.write() as connection:
-                    bound = _bind(connection, job, digests, origin.actor)
-                    if bound.job_id == job.job_id:
-                        return self._jobs.record(connection, bound)
-                job = bound
-            except _DuplicateError as duplicate:
-                job = duplicate.first
-        return self._repeat(job, origin, inputs[0])
+        job = _only(self.bind_all([request]))
+        with self._database.read() as connection:
+            return self._jobs.record(connection, job)
 
-    def _repeat(self, job: JobRow, origin: Origin, content: bytes) -> Job:
+    def check_all(
+        self, pin: Pin, submissions: Sequence[Submission], origin: Origin
+    ) -> list[CheckedRequest | EngrossError]:
+        """One that is refused gets its error. What refuses them all is raised."""
+        drafts = [self._draft(pin, submission, origin) for submission in submissions]
+        with self._database.read() as connection:
+            holders = {
+                job.key: job for job in jobs.holders_of(connection, pin.school, [job.key for job in drafts])
+            }
+            keyless = [job.input_digest for job in drafts if job.occurrence is not None]
+            live = jobs.live(connection, pin.school, pin.name, keyless)
+            admitted = _admitted_by(connection, origin.run_id)
+
+        def check(submission: Submission, new: NewJob) -> JobRow | NewJob:
+            earlier = admitted or binding.answer(holders.get(new.key), new)
+            old = self._superseded_by(new)
+            new = new._replace(supersedes=old.job_id if old else None)
+            if new.occurrence is not None and (earlier is None or earlier.status in REPLACEABLE):
+                earlier = live.get(new.content, earlier)
+            if earlier:
+                return earlier
+            needs_real_key = origin.has_real_key or (old is not None and old.needs_real_key)
+            if needs_real_key and origin.is_anonymous:
+                raise anonymous_refusal()
+            self._versions.schema_of(pin.school, pin.version()).admit(submission.values)
+            if old:
+                require_supersedable(old)
+            return new._replace(template_version=pin.version(), needs_real_key=needs_real_key)
+
+        checked: list[CheckedRequest | EngrossError] = []
+        for submission, new in zip(submissions, drafts, strict=True):
+            inputs = {new.input_digest: submission.inputs[0]} | {
+                digest_of(raw): raw for raw in submission.inputs[1:]
+            }
+            try:
+                checked.append(CheckedRequest(origin, check(submission, new), inputs))
+            except (BadInput, KeyConflict) as error:
+                checked.append(error)
+        if any(isinstance(each, CheckedRequest) and isinstance(each.job, NewJob) for each in checked):
+            with self._database.read() as connection:
+                require_approval(connection, pin.school, pin.name, pin.version())
+        return checked
+
+    def bind_all(self, requests: Sequence[CheckedRequest]) -> list[JobRow | EngrossError]:
+        """The job of each request that one call of `check_all` passed, or why it has none after all."""
+        new = {each.job: each.inputs for each in requests if isinstance(each.job, NewJob)}
+        bound: dict[str, JobRow | EngrossError] = {}
+        if new:
+            contents = {digest: content for inputs in new.values() for digest, content in inputs.items()}
+            self._blobs.put_all(next(iter(new)).school, contents)
+            bound = binding.bind(self._database, new, requests[0].origin.actor)
+        results = []
+        for origin, asked, inputs in requests:
+            job = bound[asked.job_id] if isinstance(asked, NewJob) else asked
+            if isinstance(job, JobRow) and (job is asked or job.job_id != asked.job_id):
+                job = self._repeat(job, origin, inputs)
+            results.append(job)
+        return results
+
+    def _draft(self, pin: Pin, submission: Submission, origin: Origin) -> NewJob:
+        """The job that the request would be, still without its version."""
+        input_digest = digest_of(submission.inputs[0])
+        fingerprint = [pin.name, pin.given, input_digest, submission.supersedes]
+        request_digest = digest_of(json.dumps(fingerprint).encode())
+        return NewJob(
+            job_id=new_id("job"),
+            school=pin.school,
+            key=submission.key or self._schools.derive_key(pin.school, request_digest),
+            request_digest=request_digest,
+            template=pin.name,
+            template_version="",
+            input_digest=input_digest,
+            supersedes=submission.supersedes,
+            admitting_run_id=origin.run_id,
+            needs_real_key=origin.has_real_key,
+            anonymous=origin.is_anonymous,
+            occurrence=submission.occurrence if submission.key else 0,
+        )
+
+    def _superseded_by(self, new: NewJob) -> JobRow | None:
+        if new.supersedes is None:
+            return None
+        with self._database.read() as connection:
+            return jobs.find(connection, new.school, new.supersedes)
+
+    def _repeat(self, job: JobRow, origin: Origin, inputs: dict[str, bytes]) -> JobRow:
         """A job that has no contract yet takes on the key of whoever asks for it again."""
         if job.status not in ("signed", "erased") and not origin.is_anonymous:
             needs_real_key = job.needs_real_key or origin.has_real_key
@@ -164,9 +204,14 @@ class Admission:
                     job = jobs.find(connection, job.school, job.job_id, lock=True)
                     needs_real_key = job.needs_real_key or (needs_real_key and job.status != "signed")
                     job = jobs.change(connection, job, anonymous=False, needs_real_key=needs_real_key)
-        with self._database.read() as connection:
-            self._restore_input(connection, job, content)
-            return self._jobs.record(connection, job)
+        if (
+            job.status in REPLACEABLE
+        ):  # This brings back data that the blob store lost, so that it can be replayed.
+            digest, content = next(iter(inputs.items()))
+            with self._database.read() as connection:
+                if blobs.is_kept(connection, job.school, digest, job.job_id, "input"):
+                    self._blobs.upload(job.school, digest, content)
+        return job
 
     def _read(self, request: ContractRequest) -> tuple[data.Data, list[bytes]]:
         """The data, and the blobs that hold it."""
@@ -181,26 +226,11 @@ class Admission:
         values = data.parse(raw, f"blob {short(request.data_ref)}")
         return values, list(dict.fromkeys([data.serialize(values), raw]))
 
-    def _restore_input(self, connection: Connection, job: JobRow, content: bytes) -> None:
-        """Sending a request again brings back data that the blob store lost, so its job can be replayed."""
-        if job.status in REPLACEABLE:
-            digest = digest_of(content)
-            if blobs.is_kept(connection, job.school, digest, job.job_id, "input"):
-                self._blobs.upload(job.school, digest, content)
-
     def _pin(self, request: ContractRequest) -> str:
         try:
             return self._versions.pin(request.school, request.reference)
         except NotFound as error:
             raise InvalidRequest(str(error)) from None
-
-
-def anonymous_refusal() -> Forbidden:
-    return Forbidden(
-        "Any user of this machine can reach the embedded Temporal server, so a real key signs nothing that "
-        "comes through it alone. Save the request as a file in the home's folder `requests`, and start the "
-        'workflow with {"request_file": "NAME"}. A job that exists already can then be replayed.'
-    )
 
 
 def _admitted_by(connection: Connection, run_id: str | None) -> JobRow | None:
@@ -210,35 +240,8 @@ def _admitted_by(connection: Connection, run_id: str | None) -> JobRow | None:
     return fetch_first(connection, _BY_ADMITTING_RUN, run=run_id)
 
 
-def _answer(holder: JobRow | None, request_digest: str | None) -> JobRow | None:
-    """The job that answers this request, or None if the key is free for it."""
-    if holder is None or holder.request_digest == request_digest or holder.status == "erased":
-        return holder
-    if holder.status in REPLACEABLE:
-        return None
-    raise KeyConflict(
-        f"The key {holder.key!r} belongs to job {holder.job_id}, which is {holder.status} and was asked "
-        "for with another template or other data. Use a new key, or send the first request unchanged."
-    )
-
-
-def _bind(connection: Connection, new: _NewJob, input_digests: list[str], actor: str) -> JobRow:
-    replaced = None
-    # The unique index on school and key is the judge. Whoever loses to it reads the winner.
-    while not add_if_absent(connection, JobRow, **new._asdict()):
-        holder = jobs.holder_of(connection, new.school, new.key, lock=True)
-        if answer := _answer(holder, new.request_digest):
-            return answer
-        if holder and holder.needs_real_key and new.anonymous:
-            raise anonymous_refusal()
-        replaced = holder and jobs.change(connection, holder, replaced_by=new.job_id)
-    job = jobs.find(connection, new.school, new.job_id)
-    for digest in input_digests:
-        blobs.use(connection, job.school, digest, job.job_id, "input")
-    if replaced:
-        audit.append_for(connection, replaced, "replaced", actor=actor, by=job.job_id)
-    proved = "template", "template_version", "input_digest", "supersedes"
-    audit.append_for(connection, job, "admitted", *proved, actor=actor)
-    if first := jobs.duplicate_of(connection, job):  # Appending took the school's lock, so none is unseen.
-        raise _DuplicateError(first)
-    return job
+def _only[T](results: Sequence[T | EngrossError]) -> T:
+    [result] = results
+    if isinstance(result, EngrossError):
+        raise result
+    return result

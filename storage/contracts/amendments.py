@@ -75,13 +75,12 @@ class Amendments:
 def stop(connection: Connection, job: JobRow, error: JobError, actor: str = audit.SERVICE) -> JobRow:
     """End a locked, unfinished job without a contract."""
     status = "cancelled" if error.code == Cancelled.__name__ else "failed"
-    job = jobs.change(
-        connection, job, status=status, error_code=error.code, error_message=error.message, finished_at=now()
-    )
-    attempts.abandon_open(connection, job)
+    reason = {"error_code": error.code, "error_message": error.message}
+    job = jobs.change(connection, job, status=status, finished_at=now(), **reason, **jobs.NO_CANDIDATE)
+    attempts.abandon_open(connection, job.job_id)
     blobs.end_uses(connection, job.school, job.job_id, ["candidate"])
     if job.status == "failed":
-        events.record_ending(connection, job)
+        events.record_endings(connection, [job])
     audit.append_for(connection, job, job.status, actor=actor, code=error.code)
     return job
 
@@ -116,7 +115,10 @@ def _require_replayable(connection: Connection, job: JobRow, version: Version | 
 
 
 def _require_no_duplicate(connection: Connection, job: JobRow) -> None:
-    if other := jobs.duplicate_of(connection, job):
+    digests = [job.input_digest] if job.input_digest and job.occurrence is not None else []
+    if other := jobs.live(connection, job.school, job.template, digests, [job.job_id]).get(
+        jobs.content_of(job)
+    ):
         raise NotAllowed(f"Job {job.job_id} would sign the same data again. Its contract is {other.job_id}.")
 
 

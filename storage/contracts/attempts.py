@@ -1,10 +1,12 @@
 """Attempts: one row for each time that a worker took up a step of a job."""
 
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import Connection, bindparam, insert, update
-from sqlmodel import select
+from sqlmodel import col, select
 
 from engross.schemas.base import now
 from engross.schemas.jobs import StepName
@@ -15,12 +17,14 @@ OK = "ok"
 ABANDONED = "abandoned"
 
 _INSERT = insert(AttemptRow)
-_EARLIER = select(AttemptRow.step, AttemptRow.outcome).filter_by(job_id=bindparam("job"))
+_EARLIER = select(AttemptRow.job_id, AttemptRow.step, AttemptRow.outcome).where(
+    col(AttemptRow.job_id).in_(bindparam("job_ids"))
+)
 _CLOSE_OPEN = update(AttemptRow).filter_by(job_id=bindparam("job"), outcome=None)
 _CLOSE_ONE = _CLOSE_OPEN.filter_by(step=bindparam("of_step"), number=bindparam("nth"))
 
 
-@dataclass
+@dataclass(eq=False)
 class OpenAttempt:
     """An attempt under way. The step fills in what it measures."""
 
@@ -35,35 +39,48 @@ class OpenAttempt:
 
 
 def add(
-    connection: Connection, job: JobRow, step: StepName, started_at: datetime, outcome: str | None = None
-) -> int:
-    """Return the number of a new attempt, which is open unless it has an outcome.
+    connection: Connection,
+    jobs: Sequence[JobRow],
+    step: StepName,
+    started_at: datetime,
+    outcome: str | None = None,
+) -> list[int]:
+    """Return the number of each job's new attempt, which is open unless it has an outcome.
 
     A job does one step at a time, so any attempt still open was given up.
     """
-    earlier = connection.execute(_EARLIER, {"job": job.job_id}).all()
-    if any(ending is None for _, ending in earlier):
-        abandon_open(connection, job)
-    number = 1 + sum(other == step for other, _ in earlier)
-    row = {
-        "job_id": job.job_id,
-        "school": job.school,
+    if not jobs:
+        return []
+    earlier = connection.execute(_EARLIER, {"job_ids": [job.job_id for job in jobs]}).all()
+    abandon_open(connection, *{job_id for job_id, _, ending in earlier if ending is None})
+    counts = Counter(job_id for job_id, other, _ in earlier if other == step)
+    shared = {
         "step": step,
-        "number": number,
         "started_at": started_at,
         "finished_at": now() if outcome else None,
         "outcome": outcome,
     }
-    connection.execute(_INSERT, row)
-    return number
+    rows = [
+        {"job_id": job.job_id, "school": job.school, "number": counts[job.job_id] + 1, **shared}
+        for job in jobs
+    ]
+    connection.execute(_INSERT, rows)
+    return [counts[job.job_id] + 1 for job in jobs]
 
 
-def finish(connection: Connection, attempt: OpenAttempt, outcome: str) -> None:
+def finish(connection: Connection, outcomes: Iterable[tuple[OpenAttempt, str]]) -> None:
     """An attempt that was abandoned meanwhile stays abandoned."""
-    which = {"job": attempt.ticket.job_id, "of_step": attempt.step, "nth": attempt.number}
-    measured = {"peak_memory": attempt.peak_memory, "output_bytes": attempt.output_bytes}
-    connection.execute(_CLOSE_ONE, {**which, **measured, "finished_at": now(), "outcome": outcome})
+    changes = [
+        {"job": attempt.ticket.job_id, "of_step": attempt.step, "nth": attempt.number}
+        | {"peak_memory": attempt.peak_memory, "output_bytes": attempt.output_bytes}
+        | {"finished_at": now(), "outcome": outcome}
+        for attempt, outcome in outcomes
+    ]
+    if changes:
+        connection.execute(_CLOSE_ONE, changes)
 
 
-def abandon_open(connection: Connection, job: JobRow) -> None:
-    connection.execute(_CLOSE_OPEN, {"job": job.job_id, "finished_at": now(), "outcome": ABANDONED})
+def abandon_open(connection: Connection, *job_ids: str) -> None:
+    if job_ids:
+        ending = {"finished_at": now(), "outcome": ABANDONED}
+        connection.execute(_CLOSE_OPEN, [{"job": job_id, **ending} for job_id in job_ids])

@@ -1,7 +1,7 @@
 """Finding and changing jobs, and reading their records."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -18,10 +18,24 @@ from engross.storage.database import Database
 from engross.storage.queries import fetch, fetch_first, fields_of
 from engross.storage.tables import AttemptRow, JobRow
 
+NO_CANDIDATE = {"candidate_digest": None, "candidate_identity": None}
+
 _BY_ID = select(JobRow).filter_by(school=bindparam("school"), job_id=bindparam("job_id"))
 _BY_KEY = select(JobRow).filter_by(school=bindparam("school"), key=bindparam("key"), replaced_by=None)
 # FOR NO KEY UPDATE, which lets others add rows that refer to the job.
 _LOCK_BY_ID, _LOCK_BY_KEY = (query.with_for_update(key_share=True) for query in (_BY_ID, _BY_KEY))
+_BY_IDS = select(JobRow).where(col(JobRow.job_id).in_(bindparam("job_ids"))).order_by(JobRow.job_id)
+_LOCK_BY_IDS = _BY_IDS.with_for_update(key_share=True)
+_BY_KEYS = (
+    select(JobRow)
+    .filter_by(school=bindparam("school"), replaced_by=None)
+    .where(col(JobRow.key).in_(bindparam("keys")))
+)
+_BY_INPUTS = (
+    select(JobRow)
+    .filter_by(school=bindparam("school"), template=bindparam("template"))
+    .where(col(JobRow.input_digest).in_(bindparam("digests")))
+)
 _SHOWN = [name for name in Job.model_fields if name in JobRow.model_fields]
 _ATTEMPTS = (
     select(AttemptRow)
@@ -29,22 +43,10 @@ _ATTEMPTS = (
     .order_by(col(AttemptRow.started_at))
 )
 
-_LIVE = select(JobRow).where(
-    col(JobRow.status).in_([*UNFINISHED, "signed"]),
-    col(JobRow.voided_at).is_(None),
-    col(JobRow.superseded_by).is_(None),
-    col(JobRow.job_id) != bindparam("other_than"),
-    *(getattr(JobRow, name) == bindparam(name) for name in ("school", "template", "input_digest")),
-    col(JobRow.supersedes).is_not_distinct_from(bindparam("supersedes")),
-    func.coalesce(JobRow.occurrence, 0) == bindparam("occurrence"),
-)
-
 
 class Content(NamedTuple):
-    """What makes two requests the same contract when one of them has no key."""
+    """What makes two requests for one template the same contract when one of them has no key."""
 
-    school: str
-    template: str
     input_digest: str | None
     supersedes: str | None
     occurrence: int
@@ -62,24 +64,27 @@ class Jobs:
 
     def holders(self, school: str, keys: Sequence[str]) -> list[Job]:
         """The jobs that these keys belong to now."""
-        query = select(JobRow).filter_by(school=school, replaced_by=None).where(col(JobRow.key).in_(keys))
         with self._database.read() as connection:
-            return self._records(connection, fetch(connection, query))
+            return self._records(connection, holders_of(connection, school, keys))
 
-    def with_inputs(self, school: str, template: str, digests: Sequence[str]) -> list[tuple[Job, int]]:
-        """The jobs that are signed or under way with such data, oldest first, each with its occurrence."""
-        query = select(JobRow).filter_by(school=school, template=template)
+    def rows(self, school: str, keys: Sequence[str]) -> list[JobRow]:
+        """`holders` without their attempts, for a reader of many."""
         with self._database.read() as connection:
-            found = fetch(connection, query.where(col(JobRow.input_digest).in_(digests)))
-            rows = sorted((row for row in found if row.status not in REPLACEABLE), key=lambda row: row.job_id)
-            return list(zip(self._records(connection, rows), (r.occurrence or 0 for r in rows), strict=True))
+            return holders_of(connection, school, keys)
 
-    def corrections(self, job: Job) -> list[Job]:
-        """The job, then each contract that superseded the one before."""
-        chain = [job]
-        while successor := chain[-1].superseded_by:
-            chain.append(self.get(job.school, successor))
-        return chain
+    def with_inputs(self, school: str, template: str, digests: Sequence[str]) -> list[JobRow]:
+        with self._database.read() as connection:
+            return with_inputs(connection, school, template, digests)
+
+    def corrections(self, job: JobRow) -> list[JobRow]:
+        if not job.superseded_by:
+            return [job]
+        with self._database.read() as connection:
+            return corrections(connection, job)
+
+    def all(self, school: str, job_ids: Sequence[str]) -> list[Job]:
+        with self._database.read() as connection:
+            return self._records(connection, by_ids(connection, school, job_ids))
 
     def owner(self, school: str, key: str) -> Run | None:
         """The run that last owned the job."""
@@ -133,6 +138,7 @@ class Jobs:
             Job(
                 **fields_of(job, *_SHOWN),
                 attempts=attempts[job.job_id],
+                workflow_id=job.owner_workflow_id,
                 signed_blob=job.signed_digest and self._blobs.locate(job.school, job.signed_digest),
                 error=JobError(code=job.error_code, message=job.error_message or "")
                 if job.error_code
@@ -161,18 +167,51 @@ def find(connection: Connection, school: str, key: str, *, lock: bool = False) -
     return job
 
 
-def first_live(connection: Connection, content: Content, other_than: str = "") -> JobRow | None:
-    """The oldest job with this content that is under way, or signed and neither void nor superseded."""
-    found = fetch(connection, _LIVE, **content._asdict(), other_than=other_than)
-    return min(found, key=lambda job: job.job_id, default=None)
+def by_ids(
+    connection: Connection, school: str, job_ids: Sequence[str], *, lock: bool = False
+) -> list[JobRow]:
+    """In the order of their ids, which is the order in which they are locked."""
+    found = fetch(connection, _LOCK_BY_IDS if lock else _BY_IDS, job_ids=job_ids)
+    return [job for job in found if job.school == school]
 
 
-def duplicate_of(connection: Connection, job: JobRow) -> JobRow | None:
-    """For a job that was asked for without a key: another that is its contract already."""
-    if job.occurrence is None:
-        return None
-    content = Content(job.school, job.template, job.input_digest, job.supersedes, job.occurrence)
-    return first_live(connection, content, other_than=job.job_id)
+def holders_of(connection: Connection, school: str, keys: Sequence[str]) -> list[JobRow]:
+    return fetch(connection, _BY_KEYS, school=school, keys=keys)
+
+
+def with_inputs(connection: Connection, school: str, template: str, digests: Sequence[str]) -> list[JobRow]:
+    """The jobs that are signed or under way with such data, oldest first."""
+    found = (
+        fetch(connection, _BY_INPUTS, school=school, template=template, digests=digests) if digests else []
+    )
+    return sorted((job for job in found if job.status not in REPLACEABLE), key=lambda job: job.job_id)
+
+
+def live(
+    connection: Connection,
+    school: str,
+    template: str,
+    digests: Sequence[str],
+    other_than: Collection[str] = (),
+) -> dict[Content, JobRow]:
+    """The oldest job of each content that is under way, or signed and neither void nor superseded."""
+    return {
+        content_of(job): job
+        for job in reversed(with_inputs(connection, school, template, digests))
+        if not (job.voided_at or job.superseded_by or job.job_id in other_than)
+    }
+
+
+def content_of(job: JobRow) -> Content:
+    return Content(job.input_digest, job.supersedes, job.occurrence or 0)
+
+
+def corrections(connection: Connection, job: JobRow) -> list[JobRow]:
+    """The job, then each contract that superseded the one before."""
+    chain = [job]
+    while successor := chain[-1].superseded_by:
+        chain.append(find(connection, job.school, successor))
+    return chain
 
 
 def change(connection: Connection, job: JobRow, **fields: object) -> JobRow:

@@ -120,7 +120,7 @@ async def test_only_a_blob_that_is_known_unused_and_old_is_deleted(site):
     await site.engross.operations.replay("failed")  # Which lets go of that PDF.
     await site.contracts.cancel("failed")
     unused = await site.contracts.upload({"never": "used"})
-    site.stores.blobs.bucket.put(blob_name("f" * 64), b"not ours")
+    site.stores.blobs.bucket.put_all({blob_name("f" * 64): b"not ours"})
     with site.stores.database.write() as connection:
         connection.execute(update(BlobRow).values(loose_since=now() - GRACE))
     await site.contracts.upload({"just": "uploaded"})

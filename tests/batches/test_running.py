@@ -6,14 +6,12 @@ import tracemalloc
 import openpyxl
 import pytest
 
-from engross.batches import running
-from engross.client.contracts import Contracts
 from engross.embedded.keeper import free_port
 from engross.schemas.batches import BatchOptions
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import Unavailable
 from support.sheets import HEADER, pupil, read_results, write_csv
-from support.site import AGREEMENT, eventually, sample
+from support.site import AGREEMENT
 from support.templates import page_texts
 
 BY_ROLL = BatchOptions(key_column="Roll")
@@ -74,39 +72,6 @@ async def test_a_batch_signs_the_good_rows_reports_the_others_and_can_be_run_aga
 
 
 @pytest.mark.sqlite_only
-async def test_an_interrupted_batch_does_only_what_is_left_even_under_a_new_version(
-    site, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(running, "WINDOW", 2)
-    out, sheet = tmp_path / "out", write_csv(tmp_path, HEADER, *map(pupil, range(4)))
-    with await site.engross.batches.check("agreement", sheet, BY_ROLL) as batch:
-        task = asyncio.create_task(batch.run(out))
-
-        async def window_is_full():
-            return sum(bool(outcome.job_id) for outcome in batch.outcomes()) == 2
-
-        await eventually(window_is_full)
-        task.cancel()
-        await asyncio.wait([task])
-    started = read_results(out / "results-agreement.csv")
-    assert [(line["status"], bool(line["job_id"])) for line in started] == [
-        ("pending", n < 2) for n in range(4)
-    ]
-    assert len(await site.contracts.list()) == 2
-
-    # The new version reads the same cells as other data.
-    newer = await site.publish(
-        edited(tmp_path, "schema.json", '"type": "number", "minimum": 0', '"type": "string"')
-    )
-    async with site.worker():
-        assert (await run(site, sheet, out)).code == 0
-    ended = read_results(out / "results-agreement.csv")
-    assert [line["job_id"] for line in ended[:2]] == [line["job_id"] for line in started[:2]]
-    assert [line["template_version"] for line in ended] == [batch.version.version] * 2 + [newer.version] * 2
-    assert len(site.signed_pdfs()) == 4
-
-
-@pytest.mark.sqlite_only
 async def test_keys_are_private_and_stay_apart_by_template_term_and_spelling(working, tmp_path):
     names = ["../../Ada Li", "/ada/li", "ADA LI", "=1+1", "x;@y", "..", "CON", "क्षितिज" * 40, "a\x01b", "007"]
     out, sheet = tmp_path / "deep" / "out", write_csv(tmp_path, HEADER, *map(pupil, names))
@@ -118,9 +83,8 @@ async def test_keys_are_private_and_stay_apart_by_template_term_and_spelling(wor
     cells = [row[1] for row in openpyxl.load_workbook(out / "results-agreement.xlsx").active][1:]
     assert [(cell.value, cell.data_type) for cell in cells] == [(n.replace("\x01", " "), "s") for n in names]
     for line in results:
-        history = await working.bare.get_workflow_handle(
-            f"contract/northfield/{line['job_key']}"
-        ).fetch_history()
+        job = await working.contracts.status(line["job_key"])
+        history = await working.bare.get_workflow_handle(job.workflow_id).fetch_history()
         assert "Ada Li" not in history.workflow_id + str(history.events)
 
     write_csv(tmp_path, HEADER, pupil("007"))
@@ -135,14 +99,14 @@ async def test_keys_are_private_and_stay_apart_by_template_term_and_spelling(wor
 
 @pytest.mark.sqlite_only
 async def test_two_runs_at_once_and_a_passing_outage_still_sign_each_row_once(working, tmp_path, monkeypatch):
-    download, outages = Contracts.download, [Unavailable("The blob store is away.")]
+    signed_pdf, outages = working.stores.jobs.signed_pdf, [Unavailable("The blob store is away.")]
 
-    async def flaky(contracts, key):
+    def flaky(*arguments):
         if outages:
             raise outages.pop()
-        return await download(contracts, key)
+        return signed_pdf(*arguments)
 
-    monkeypatch.setattr(Contracts, "download", flaky)
+    monkeypatch.setattr(working.stores.jobs, "signed_pdf", flaky)
     check = working.engross.batches.check
     with (
         await check("agreement", write_csv(tmp_path, HEADER, pupil(1), pupil(2)), BY_ROLL) as one,
@@ -151,36 +115,6 @@ async def test_two_runs_at_once_and_a_passing_outage_still_sign_each_row_once(wo
         ends = await asyncio.gather(one.run(tmp_path / "out"), other.run(tmp_path / "out"))
     assert sorted((end.signed, end.conflict) for end in ends) == [(1, 1), (2, 0)]
     assert (outages, len(working.signed_pdfs())) == ([], 2)
-
-
-@pytest.mark.sqlite_only
-async def test_a_single_contract_and_another_schools_batch_overtake_a_backlog(site, tmp_path):
-    backlog, other = 24, site.engross.acting("southbank")
-    site.settings = site.settings.model_copy(update={"render_processes": 1})
-
-    async def queue(engross, count):
-        sheet = write_csv(tmp_path, HEADER, *map(pupil, range(count)))
-        batch = await engross.batches.check(AGREEMENT, sheet, BY_ROLL)
-        task = asyncio.create_task(batch.run(tmp_path / engross.school))
-        task.add_done_callback(lambda _: batch.close())
-
-        async def all_have_started():
-            found = await site.bare.count_workflows(f"WorkflowId STARTS_WITH 'contract/{engross.school}/'")
-            return found.count == count
-
-        await eventually(all_have_started)
-        return task
-
-    batches = [await queue(site.engross, backlog), await queue(other, 1)]
-    await site.contracts.submit("agreement", sample(), key="single")
-    async with site.worker():
-        await asyncio.gather(*batches)
-        await site.contracts.wait("single")
-
-    jobs = await site.contracts.list(limit=100) + await other.contracts.list()
-    order = [(job.school, job.key == "single") for job in sorted(jobs, key=lambda job: job.finished_at)]
-    assert order.index(("northfield", True)) < backlog / 3
-    assert order.index(("southbank", False)) < backlog / 3
 
 
 @pytest.mark.sqlite_only

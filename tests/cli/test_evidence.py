@@ -109,7 +109,7 @@ async def test_evidence_that_cannot_be_given_is_explained(site, tmp_path):
 
     async with site.worker():
         job = await site.issue("k")
-        site.stores.blobs.bucket.put(blob_name(job.input_digest), b"{}")
+        site.stores.blobs.bucket.put_all({blob_name(job.input_digest): b"{}"})
         assert await refusal("k") == (1, "ContentLost")
     await site.contracts.admit("agreement", sample(), key="queued")
 

@@ -115,10 +115,10 @@ async def test_each_change_to_the_records_is_found_and_its_entry_named(working):
 
     for digest in (job.input_digest, job.output_digest, job.signed_digest):
         content = working.stores.blobs.get(SCHOOL, digest)
-        working.stores.blobs.bucket.put(blob_name(digest), content + b" ")
+        working.stores.blobs.bucket.put_all({blob_name(digest): content + b" "})
         found = await working.cli("audit", "verify")
         assert (found.code, f"entry {signed} " in found.out, "altered" in found.out) == (1, True, True)
-        working.stores.blobs.bucket.put(blob_name(digest), content)
+        working.stores.blobs.bucket.put_all({blob_name(digest): content})
 
     execute(working, f"UPDATE template_files SET content = (SELECT body FROM audit_entries {entry})")
     assert "Template version" in (await working.engross.audit.verify()).fault

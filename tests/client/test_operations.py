@@ -95,7 +95,7 @@ async def test_a_damaged_pdf_is_drawn_afresh_and_damaged_input_is_refused_until_
     async with failing(site, 2):
         pdf, data = [await site.issue(key, sample(reference=key)) for key in ("pdf", "data")]
         for digest in (pdf.output_digest, data.input_digest):
-            site.stores.blobs.bucket.put(blob_name(digest), b"damaged")
+            site.stores.blobs.bucket.put_all({blob_name(digest): b"damaged"})
 
         for options in (["--dry-run"], []):
             result = await site.cli("replay", "--failed", "--json", *options)

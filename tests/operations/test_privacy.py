@@ -123,7 +123,7 @@ async def test_a_marker_in_every_field_shows_nowhere_but_in_the_pdf(site, worker
         await site.engross.schools.set(signing_key=None)
 
         damaged = await site.contracts.admit("agreement", marked(grade=2), key="damaged")
-        site.stores.blobs.bucket.put(blob_name(damaged.input_digest), MARKER.encode())
+        site.stores.blobs.bucket.put_all({blob_name(damaged.input_digest): MARKER.encode()})
         codes["damaged"] = (await site.contracts.wait("damaged")).error.code
 
     crash = raising(KeyError(MARKER), KeyError(MARKER))
@@ -202,7 +202,7 @@ async def test_a_reference_is_to_the_schools_own_blob_and_a_wrong_one_is_refused
 
     as_saved = (AGREEMENT / "samples" / "short.json").read_bytes()
     digest = digest_of(as_saved)
-    working.stores.blobs.bucket.put(blob_name(digest), as_saved)
+    working.stores.blobs.bucket.put_all({blob_name(digest): as_saved})
     record = await (await by_reference(working, "k", digest)).result()
     assert record["job_id"] == (await working.issue("k", sample())).job_id
 

@@ -21,7 +21,6 @@ from temporalio import activity
 from temporalio.api.enums.v1 import PendingActivityState
 from temporalio.client import Client
 
-from engross.batches import running
 from engross.schemas.batches import BatchOptions
 from engross.settings import Settings
 from engross.worker import QUEUES
@@ -114,7 +113,6 @@ class Recording:
         options = BatchOptions(key_column="Roll", term="2027", common={"agreed_on": "2027-03-01"})
         reached = [self.stops.next_at("sign", each) for each in (let_pass, let_pass, postpone, postpone)]
         with (
-            mock.patch.object(running, "WINDOW", 2),
             await self.engross.batches.check("agreement", folder / "rows.csv", options) as batch,
         ):
             run = asyncio.create_task(batch.run(folder / "out"))

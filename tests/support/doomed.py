@@ -33,7 +33,7 @@ def work(folder, environment):
 
 def _watch_writes(folder):
     journal, writes = (folder / "journal").open("a", buffering=1), Counter()
-    real_write, real_put, real_take_up = Database.write, S3Bucket.put, _Guarded.execute_activity
+    real_write, real_put, real_take_up = Database.write, S3Bucket.put_all, _Guarded.execute_activity
 
     def note(point, fate):
         journal.write(f"{time.time()} {activity.info().workflow_id.split('/')[2]} {point} {fate}\n")
@@ -62,12 +62,12 @@ def _watch_writes(folder):
             reach("before")
         reach("after")
 
-    def put(self, name, content):
+    def put(self, contents):
         reach("before")
-        real_put(self, name, content)
+        real_put(self, contents)
         reach("after")
 
-    Database.write, S3Bucket.put, _Guarded.execute_activity = write, put, take_up
+    Database.write, S3Bucket.put_all, _Guarded.execute_activity = write, put, take_up
 
 
 def _in_contract():

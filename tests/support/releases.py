@@ -47,7 +47,7 @@ def restore_postgresql(server, url, file):
 
 def restore_blobs(site, folder):
     for blob in folder.glob("*/*/*"):
-        site.stores.blobs.bucket.put(str(blob.relative_to(folder)), blob.read_bytes())
+        site.stores.blobs.bucket.put_all({str(blob.relative_to(folder)): blob.read_bytes()})
 
 
 def pack(folder, name):

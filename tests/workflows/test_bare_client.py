@@ -88,7 +88,7 @@ async def test_numbers_stay_exact_on_their_way_through_temporal(working):
 async def test_data_by_reference_is_the_same_request_as_data_inline(working):
     own_upload = json.dumps(sample(), indent=3).encode()
     hexadecimal = digest_of(own_upload).removeprefix("sha256:")
-    working.stores.blobs.bucket.put(f"{SCHOOL}/{hexadecimal[:2]}/{hexadecimal}", own_upload)
+    working.stores.blobs.bucket.put_all({f"{SCHOOL}/{hexadecimal[:2]}/{hexadecimal}": own_upload})
 
     first = await start(working, GOOD | {"data": None, "data_ref": digest_of(own_upload)})
 

@@ -211,7 +211,7 @@ async def test_resetting_a_finished_run_signs_nothing_more(working, task_number)
 async def test_an_unsigned_pdf_that_is_altered_before_signing_is_not_signed(site):
     async def alter():
         [(name, pdf)] = [(name, blob) for name, blob in site.blobs().items() if blob.startswith(b"%PDF")]
-        site.stores.blobs.bucket.put(name, pdf + b"% altered\n")
+        site.stores.blobs.bucket.put_all({name: pdf + b"% altered\n"})
 
     async with site.worker(renderer=HookedRenderer(site, before_measure=alter)):
         job = await site.issue("k")

@@ -123,7 +123,7 @@ async def test_a_failed_preview_is_a_blank_tile_logged_once_until_it_is_refilled
     async with site.worker(BOTH):
         with pytest.MonkeyPatch.context() as patch, capture_logs() as logged:
             if trouble == "blob store":
-                patch.setattr(site.stores.blobs.bucket, "put", down)
+                patch.setattr(site.stores.blobs.bucket, "put_all", down)
             else:
                 patch.setattr(pool, "before", lambda: victim.run(*calls[trouble]))
             version = await site.engross.templates.commit(reworded("second"))

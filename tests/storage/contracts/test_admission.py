@@ -85,9 +85,7 @@ async def test_no_order_of_claims_failures_replays_and_corrections_releases_a_ke
                             Run(workflow_id="w", first_run_id=str(move)),
                             stores.jobs.owner(SCHOOL, job.job_id),
                         )
-                        tickets += filter(
-                            None, [progress.claim(SCHOOL, job.job_id, run, now(), owner).ticket]
-                        )
+                        tickets += progress.claim(SCHOOL, [job.job_id], run, now(), owner)
                     case "fail" if ticket:
                         progress.end(Ending(ticket=ticket, error=JobError(code="LayoutFault", message="")))
                     case "cancel":
@@ -99,11 +97,10 @@ async def test_no_order_of_claims_failures_replays_and_corrections_releases_a_ke
                             await site.contracts.admit("agreement", sample(student=f"S{move}"), key=key)
                         )
                     case "release" if ticket:
-                        candidate = progress.record_candidate(
-                            progress.begin(ticket, "sign"), b"%d" % move, "i", []
-                        )
-                        released.append(progress.release(candidate))
-        assert released in ([], [await site.contracts.status(key)])
+                        for attempt in progress.begin([ticket], "sign"):
+                            progress.record_candidates({attempt: b"%d" % move}, "i", [])
+                        released += [job.job_id for job in progress.release({ticket: None}).values()]
+        assert released in ([], [(await site.contracts.status(key)).job_id])
 
     assert site.entries("contract.signed")
     assert site.entries("contract.replayed")
@@ -135,7 +132,7 @@ async def test_no_key_can_pass_for_a_job_id_and_the_longest_fits_a_workflow_id(s
 async def test_a_referenced_blob_whose_request_is_refused_is_swept(site):
     raw = b'{"student": "Private"}'
     name = site.stores.blobs.locate(SCHOOL, digest_of(raw)).partition(f"/{SCHOOL}/")[2]
-    site.stores.blobs.bucket.put(f"{SCHOOL}/{name}", raw)
+    site.stores.blobs.bucket.put_all({f"{SCHOOL}/{name}": raw})
     with pytest.raises(InvalidRequest, match="guardian"):
         site.stores.admission.admit(
             ContractRequest(school=SCHOOL, template="agreement", data_ref=digest_of(raw)), Origin("a")
@@ -147,16 +144,15 @@ async def test_a_referenced_blob_whose_request_is_refused_is_swept(site):
 
 async def test_an_erasure_between_upload_and_binding_cannot_leave_a_job_without_its_data(site, monkeypatch):
     twin, store = await site.contracts.admit("agreement", sample(), key="twin"), site.stores.blobs
-    real = store.put
+    real = store.put_all
 
-    def put_then_erase_the_twin(school, content):
-        digest = real(school, content)
+    def put_then_erase_the_twin(school, contents):
+        real(school, contents)
         site.stores.erasures.record(site.caller, "twin")
         store.purge(twin.job_id, upload_may_land=True)
-        return digest
 
     with monkeypatch.context() as patched:
-        patched.setattr(store, "put", put_then_erase_the_twin)
+        patched.setattr(store, "put_all", put_then_erase_the_twin)
         with pytest.raises(Unavailable):
             await site.contracts.admit("agreement", sample(), key="k")
 
@@ -166,14 +162,15 @@ async def test_an_erasure_between_upload_and_binding_cannot_leave_a_job_without_
 async def test_only_a_recorded_candidate_is_released_and_the_others_are_swept(site):
     job, stores = await site.contracts.admit("agreement", sample(), key="k"), site.stores
     progress = stores.progress
-    ticket = progress.claim(SCHOOL, job.job_id, Run(workflow_id="w", first_run_id="r"), now()).ticket
+    [ticket] = progress.claim(SCHOOL, [job.job_id], Run(workflow_id="w", first_run_id="r"), now())
     loser, winner = (
-        progress.record_candidate(progress.begin(ticket, "sign"), pdf, "i", []) for pdf in (b"lost", b"won")
+        progress.record_candidates({progress.begin([ticket], "sign")[0]: pdf}, "i", [])[ticket]
+        for pdf in (b"lost", b"won")
     )
 
-    with pytest.raises(ContentLost, match="not a candidate"):
-        progress.release(winner.model_copy(update={"signed_digest": job.input_digest}))
-    assert progress.release(winner).status == "signed"
+    forged = winner.model_copy(update={"signed_digest": job.input_digest})
+    assert "not a candidate" in str(progress.release({ticket: forged})[ticket])
+    assert progress.release({ticket: winner})[ticket].status == "signed"
     assert stores.blobs.sweep(timedelta()) == 1
     assert await site.contracts.download("k") == b"won"
     with pytest.raises(ContentLost):

@@ -1,0 +1,101 @@
+"""Recording a batch and setting it going, for a sheet and for a program alike."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+from engross import temporal
+from engross.client.context import Context
+from engross.client.signing_keys import names_real_key
+from engross.schemas.batches import BatchOptions, BatchRecord, BatchReference, Group
+from engross.schemas.errors import InvalidSettings
+from engross.schemas.templates import Version
+
+if TYPE_CHECKING:
+    from engross.storage.batches import NewItem
+    from engross.storage.stores import Stores
+
+
+class BatchRuns:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._school = context.school
+
+    async def create(
+        self,
+        version: Version,
+        items: Iterable[NewItem],
+        *,
+        is_pinned: bool,
+        sheet: str | None = None,
+        options: BatchOptions | None = None,
+        columns: Mapping[str, str] | None = None,
+        invite: bool = False,
+    ) -> BatchRecord:
+        def create(stores: Stores) -> BatchRecord:
+            batch_id = stores.batches.create(
+                self._school,
+                items,
+                actor=self._context.caller.actor,
+                template=version.name,
+                template_version=version.version,
+                is_pinned=is_pinned,
+                needs_real_key=self._has_real_key(stores),
+                invite=invite,
+                sheet=sheet,
+                options=options and options.model_dump(mode="json"),
+                columns=columns or {},
+            )
+            return stores.batches.get(self._school, batch_id)
+
+        return await self._context.stored(create)
+
+    async def status(self, batch_id: str) -> BatchRecord:
+        def read(stores: Stores) -> BatchRecord:
+            batch = stores.batches.settle(self._school, batch_id)
+            return batch.model_copy(update={"progress": stores.batches.tally(batch_id)})
+
+        return await self._context.stored(read)
+
+    async def start(self, batch_id: str) -> BatchRecord:
+        """The first half of `resume`. From here on the batch gets done, even if Temporal is down now."""
+        return await self._context.stored(
+            lambda stores: stores.batches.start(
+                self._school, batch_id, has_real_key=self._has_real_key(stores)
+            )
+        )
+
+    async def resume(self, batch_id: str) -> BatchRecord:
+        batch = await self.start(batch_id)
+        if batch.state == "running":
+            await self.ensure_run(batch_id)
+        return batch
+
+    async def ensure_run(self, batch_id: str) -> None:
+        if self._context.services.settings.temporal_address is None and await self._context.stored(
+            lambda stores: (
+                stores.batches.needs_real_key(self._school, batch_id) and not self._has_real_key(stores)
+            )
+        ):
+            raise InvalidSettings(
+                f"Batch {batch_id} waits for the real key that it was asked for under, and the development "
+                "key will not sign it. Set ENGROSS_SIGNING_KEY, and try again."
+            )
+        batch = BatchReference(school=self._school, batch_id=batch_id)
+        await temporal.batches.ensure_run(await self._context.temporal(), batch)
+
+    async def admit_the_rest(self, batch_id: str) -> None:
+        """Bind every key now. The workers begin with the first group, so this begins with the last."""
+
+        def admit_one(stores: Stores, before: int | None) -> int | None:
+            number = stores.batches.last_unadmitted(batch_id, before)
+            if number is not None:
+                stores.batches.admit(Group(school=self._school, batch_id=batch_id, number=number))
+            return number
+
+        stores = self._context.services.stores()
+        number = await stores.run(admit_one, stores, None)
+        while number:
+            number = await stores.run(admit_one, stores, number)
+
+    def _has_real_key(self, stores: Stores) -> bool:
+        return names_real_key(self._context.services.settings, stores, self._school)
