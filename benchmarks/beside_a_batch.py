@@ -25,7 +25,11 @@ async def wait_of_one(site):
 
 
 def summary(waits):
-    return {"calls": len(waits), "median_ms": round(median(waits)), "p95_ms": round(quantiles(waits, n=20)[-1])}
+    return {
+        "calls": len(waits),
+        "median_ms": round(median(waits)),
+        "p95_ms": round(quantiles(waits, n=20)[-1]),
+    }
 
 
 async def send(engross, count, seed):

@@ -16,6 +16,7 @@ from statistics import median
 import empty_worker
 import psutil
 from rig import cpu_seconds, milliseconds, per_second, rig
+from temporalio.common import SearchAttributePair, TypedSearchAttributes
 
 from engross.workflows import search_attributes
 
@@ -65,7 +66,9 @@ async def main(options):
             await per_second(site.issue, 30)
             signed = await site.engross.contracts.status("k1")
             queued = signed.model_copy(update={"status": "queued"})
-            keywords = {key.name: [value] for key, value in search_attributes.of(queued).items()}
+            keywords = TypedSearchAttributes(
+                [SearchAttributePair(*pair) for pair in search_attributes.of(queued).items()]
+            )
             empty = partial(empty, search_attributes=keywords)  # As the typed client starts a run.
             command = empty_worker.__file__, signed.model_dump_json()
             with site.worker(*command, PYTHONPATH=BENCHMARKS) as idle_worker:

@@ -26,10 +26,12 @@ class IssueBatch:
             numbers = await plan_batch(batch)
             groups = (Group(school=batch.school, batch_id=batch.batch_id, number=each) for each in numbers)
             await asyncio.gather(*(_issue_in_turn(groups) for _ in range(_GROUPS_AT_ONCE)))
-        finally:
-            if workflow.cancellation_reason() is not None:  # Or else the sweep would start it again.
-                await stop_batch(batch)
-                raise asyncio.CancelledError
+        except ActivityError, asyncio.CancelledError:
+            if workflow.cancellation_reason() is None:
+                raise
+        if workflow.cancellation_reason() is not None:
+            await stop_batch(batch)  # Or else the sweep would start it again.
+            raise asyncio.CancelledError
         if numbers:
             workflow.continue_as_new(batch.model_copy(update={"after": numbers[-1]}))
 

@@ -6,6 +6,7 @@ import subprocess
 from datetime import timedelta
 
 import pytest
+from temporalio import activity
 from temporalio.api.enums.v1 import EventType
 
 from engross.schemas.base import now
@@ -268,3 +269,30 @@ async def test_erasure_and_retention_reach_a_batchs_rows(working, tmp_path):
     assert [expire(0), expire(2, legal_hold=True), expire(2, legal_hold=False)] == [0, 0, 1]
     assert [expire(40), expire(40, keep_input_days=30)] == [0, 1]
     assert await batches.list() == []
+
+
+@pytest.mark.sqlite_only
+async def test_a_single_contract_waits_for_no_batch_and_schools_take_turns(site):
+    gate, order, other = Gate(), [], site.engross.acting("southbank")
+
+    async def take_a_turn(work):
+        order.append(activity.info().workflow_id.split("/")[1])
+        await gate()
+        return await work()
+
+    async def all_wait():
+        return (await site.bare.count_workflows("WorkflowType = 'IssueBatch'")).count == 13
+
+    batches = [await site.contracts.submit_many("agreement", many(1, f"{number}-")) for number in range(12)]
+    late = await other.contracts.submit_many(AGREEMENT, many(1))
+    await eventually(all_wait)
+    site.alter(steps.render_group, around=take_a_turn)
+    async with site.worker():
+        await gate.reached.wait()
+        assert (await site.issue("single")).status == "signed"
+        gate.open()
+        await other.batches.wait(late.batch_id)
+        for batch in batches:
+            await site.engross.batches.wait(batch.batch_id)
+
+    assert order.index("southbank") < 8

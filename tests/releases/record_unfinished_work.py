@@ -109,16 +109,20 @@ class Recording:
 
     async def batch(self, folder):
         """Of six rows, two are signed, two are under way and two are not begun."""
-        write_files(folder, {"rows.csv": SHEET.encode()})
         options = BatchOptions(key_column="Roll", term="2027", common={"agreed_on": "2027-03-01"})
-        reached = [self.stops.next_at("sign", each) for each in (let_pass, let_pass, postpone, postpone)]
-        with (
-            await self.engross.batches.check("agreement", folder / "rows.csv", options) as batch,
-        ):
+
+        async def checked(rows):
+            write_files(folder, {"rows.csv": "\n".join(SHEET.splitlines()[: 1 + rows]).encode()})
+            return await self.engross.batches.check("agreement", folder / "rows.csv", options)
+
+        with await checked(2) as batch:
+            await batch.run(folder / "out")
+        reached = self.stops.next_at("sign_group")
+        with await checked(4) as batch:
             run = asyncio.create_task(batch.run(folder / "out"))
-            for each in reached[2:]:
-                self._note(await each)
+            self._note(await reached)
             await interrupt(run)
+        with await checked(6) as batch:
             assert (batch.progress.signed, batch.progress.pending) == (2, 4)
             self.expected["batch"] = {
                 "options": ["--key-column", "Roll", "--term", "2027", "--set", "agreed_on=2027-03-01"],

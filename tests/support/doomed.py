@@ -71,4 +71,4 @@ def _watch_writes(folder):
 
 
 def _in_contract():
-    return activity.in_activity() and activity.info().workflow_type == "IssueContract"
+    return activity.in_activity() and activity.info().workflow_type.startswith("Issue")

@@ -4,6 +4,7 @@ The short run in tests/operations and the long one in benchmarks/ are both made 
 """
 
 import asyncio
+import json
 import multiprocessing
 import random
 import resource
@@ -17,20 +18,24 @@ from typing import NamedTuple
 import psutil
 from sqlmodel import col, func, select
 
+from engross.schemas.batches import BatchOptions
 from engross.schemas.digests import digest_of
-from engross.schemas.errors import Unavailable
+from engross.schemas.errors import NotFound, Unavailable
 from engross.schemas.jobs import UNFINISHED, JobFilter
 from engross.storage.tables import JobRow
 from support import doomed
 from support.runs import reset_to_start
 from support.site import AGREEMENT, SCHOOL, eventually, sample
 from support.templates import courses
+from support.troubles import RARE
 
-KINDS = ("typed", "bare", "faulty")
-"""Sent by the typed client, by a bare one, or on a template version that cannot be signed."""
+KINDS = ("typed", "bare", "faulty", "group", "faulty group")
+"""Sent by the typed client, by a bare one, or as a sheet. A faulty one's version cannot be signed."""
+GROUP = 6
 WINDOW = 80
 """How many jobs the steady load keeps unfinished."""
 PATIENCE = 240
+BY_REFERENCE = BatchOptions(key_column="reference")
 
 
 class Note(NamedTuple):
@@ -60,6 +65,8 @@ class Night:
         self.site, self.folder, self.random = site, folder, random.Random(seed)
         self.kinds = {}
         """Of each accepted job, by its key."""
+        self.unsigned = {}
+        """The status of each job that must end without a contract."""
         self.workers = []
         self._sent = self._kills = 0
         # Forked from a process that has done the imports, which are most of what a start costs.
@@ -86,8 +93,9 @@ class Night:
 
     async def submit(self, kind="typed", **changes):
         """A caller that meets an outage sends the same request again."""
-        self._sent += 1
-        key = f"night-{self._sent}"
+        if kind.endswith("group"):
+            return await self._submit_sheet(self._faulty if "faulty" in kind else "agreement", [{}] * GROUP)
+        key = self._new_key()
         data = sample(reference=key, **changes)
 
         async def is_accepted():
@@ -101,19 +109,61 @@ class Night:
         self.kinds[key] = kind
         return key
 
+    async def _submit_sheet(self, template, changes):
+        """Returns its jobs' keys."""
+        rows = [sample(reference=self._new_key(), **each) for each in changes]
+        sheet = self.folder / f"{rows[0]['reference']}.jsonl"
+        sheet.write_text("\n".join(map(json.dumps, rows)))
+        batches = self.site.engross.batches
+
+        async def accepted():
+            with suppress(Unavailable), await batches.check(template, sheet, BY_REFERENCE) as batch:
+                await batches.resume((await batch.save()).batch_id)
+                return [outcome.key for outcome in batch.outcomes()]
+
+        keys = await eventually(accepted, PATIENCE)
+        self.kinds |= dict.fromkeys(keys, "group")
+        return keys
+
+    def _new_key(self):
+        self._sent += 1
+        return f"night-{self._sent}"
+
+    async def _trouble_a_group(self):
+        """With a poisonous row and a long one, it meets a racer, a cancel, an erasure and a reset."""
+        site, odd = self.site, [{"student": RARE}, {"courses": courses(2000)}]
+        poisonous, _, raced, cancelled, erased, *_ = await self._submit_sheet("agreement", odd + [{}] * 40)
+        self.unsigned = {poisonous: "failed", erased: "erased"}
+
+        async def is_under_way():
+            with suppress(NotFound):
+                return (await site.contracts.status(raced)).workflow_id
+
+        group = await eventually(is_under_way, PATIENCE)
+        await site.contracts.cancel(cancelled)
+        site.stores.erasures.record(site.caller, erased)
+        job = await site.contracts.status(raced)
+        data = json.loads(site.stores.blobs.get(SCHOOL, job.input_digest))
+        racer = await site.start_bare(raced, data, version=job.template_version)
+        await reset_to_start(site, group)
+        await site.engross.erasure.erase(erased)
+        assert (await racer.result())["job_id"] == job.job_id
+
     async def load_until(self, count):
         """Send a mix of jobs until `count` are accepted."""
         while len(self.kinds) < count:
             room = min(WINDOW - await self._unfinished(), count - len(self.kinds), 8)
-            kinds = self.random.choices(KINDS, weights=(88, 10, 2), k=max(room, 0))
+            kinds = self.random.choices(KINDS, weights=(70, 10, 2, 17, 1), k=max(room, 0))
             await asyncio.gather(*map(self.submit, kinds), asyncio.sleep(0.1))
 
     async def rehearse(self):
         """Run one job of each kind. Returns every point that they pass, with a kind that passes it."""
+        points = {}
         for kind in KINDS:
             await self.submit(kind)
-        await self.settle()
-        return {note.point: self.kinds[note.key] for note in reversed(self.notes()) if note.fate == "passed"}
+            await self.settle()
+            points = {note.point: kind for note in self.notes() if note.fate == "passed"} | points
+        return points
 
     async def kill_at(self, point, kind):
         """Waits until the last victim has been replaced, so that there is always a worker to resume on."""
@@ -134,6 +184,7 @@ class Night:
 
     async def every_other_fault(self, temporal, postgres, minio, outage_seconds):
         await self._exhaust_memory()
+        await self._trouble_a_group()
         await reset_to_start(self.site, f"contract/{SCHOOL}/{await self.submit()}")
         await self._take_away(minio, outage_seconds, "The blob store at")
         await self._take_away(postgres, outage_seconds, "The database at")
@@ -180,7 +231,7 @@ class Night:
 
         async def is_quiet():
             await asyncio.sleep(0.25)
-            running = "WorkflowType = 'IssueContract' AND ExecutionStatus = 'Running'"
+            running = "WorkflowType STARTS_WITH 'Issue' AND ExecutionStatus = 'Running'"
             if await self._unfinished() or (await self.site.bare.count_workflows(running)).count:
                 return False
             return len(await self._jobs()) == len(self.kinds)
@@ -191,7 +242,8 @@ class Night:
         """Replay what failed, then count what is really in the blob store and the audit chain."""
         await self.settle()
         failed = Counter(job.error.code for job in await self._jobs() if job.error)
-        await self.site.engross.operations.replay(JobFilter(), to_version="published")
+        for status in ("failed", "cancelled"):
+            await self.site.engross.operations.replay(JobFilter(status=status), to_version="published")
         await self.settle()
         jobs = await self._jobs()
         while self.site.stores.blobs.sweep(grace=timedelta()):
@@ -199,6 +251,7 @@ class Night:
         pdfs = {digest_of(pdf) for pdf in self.site.signed_pdfs()}
         releases = Counter(entry["key"] for entry in self.site.entries("contract.signed"))
         kept = {job.key for job in jobs if job.signed_digest in pdfs and releases[job.key]}
+        kept |= {job.key for job in jobs if self.unsigned.get(job.key) == job.status}
         strays = pdfs - {job.signed_digest for job in jobs}
         return Morning(
             accepted=len(self.kinds),

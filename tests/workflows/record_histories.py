@@ -17,12 +17,12 @@ from temporalio.client import WorkflowFailureError
 
 from engross.schemas.templates import VersionId
 from engross.worker import QUEUES
-from engross.workflows import events
+from engross.workflows import batches, events
 from support.runs import handle_of
 from support.site import SCHOOL, eventually, sample
 from support.stand_ins import HookedRenderer
 from support.templates import SIGNED_BY_SCHOOL, write_template
-from support.troubles import Gate, fail
+from support.troubles import RARE, Gate, fail
 
 FOLDER = Path(__file__).parent / "histories" / version("engross")
 _OF_THE_MACHINE = ("identity", "stackTrace")
@@ -122,3 +122,29 @@ async def test_record_the_other_workflows(site, tmp_path):
         await save("written", await start("WriteEvidence", {"school": SCHOOL, "job_id": job.job_id}))
         await save("signed", await start("SignCheckpoint", SCHOOL))
         await save("swept", await site.bare.start_workflow("Sweep", id="sweep", task_queue="contracts"))
+
+
+@pytest.mark.postgresql_only
+async def test_record_batches(site):
+    async def record(case, contracts, interrupt=None):
+        batch_id = (await site.contracts.submit_many("agreement", contracts)).batch_id
+        batch = site.bare.get_workflow_handle(f"batch/{SCHOOL}/{batch_id}")
+        first = site.bare.get_workflow_handle(batch.id, run_id=(await batch.describe()).raw_info.first_run_id)
+        if interrupt:
+            await interrupt(first)
+        await save(case, first)
+        await save(case, site.bare.get_workflow_handle(f"group/{SCHOOL}/{batch_id}/0"))
+
+    async def cancel(batch):
+        await gate.reached.wait()
+        await batch.cancel()
+        with suppress(WorkflowFailureError):
+            await batch.result()
+        gate.open()
+
+    gate = Gate()
+    async with site.worker():
+        await record("signed", {"a": sample(), "b": sample("long")})
+        await record("with-a-failure", {"c": sample(), "d": sample(student=RARE)})
+        site.alter(batches.admit_group, before=gate)
+        await record("stopped", {"e": sample()}, cancel)
