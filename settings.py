@@ -47,6 +47,8 @@ class Settings(BaseSettings):
     timestamp_url: str | None = None
     timestamp_authorities: str | None = None
 
+    clause_library: Annotated[Path, AfterValidator(_absolute)] | None = None
+
     render_processes: PositiveInt = Field(default_factory=lambda: min(os.cpu_count() or 1, 8))
     render_memory_mb: PositiveInt = 1536
     render_seconds: Annotated[int, Field(gt=0, le=240)] = 60

@@ -53,6 +53,8 @@ class Drafts:
         await self._context.stored(lambda stores: stores.drafts.discard(self._caller, draft_id, revision))
 
     async def _stage(self, files: Files) -> dict[str, str]:
-        whole = await asyncio.to_thread(content.from_files, files)
+        whole = await asyncio.to_thread(
+            content.from_files, files, self._context.services.settings.clause_library
+        )
         await self._context.require_school()
         return await self._context.stored(lambda stores: stores.versions.stage(whole))

@@ -1,9 +1,10 @@
 """From a folder, uploaded files or a reference to the whole content of a version. Stores nothing."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from engross import outbound
 from engross.client.context import Context
@@ -13,6 +14,9 @@ from engross.processes.renderer import Source
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import InvalidTemplate, NotAllowed
 from engross.schemas.templates import Files, RemoteAsset
+
+if TYPE_CHECKING:
+    from engross.storage.stores import Stores
 
 Unstored = Path | Files
 """A folder, or files in memory. Those may be a stranger's, so they reach no private address."""
@@ -46,17 +50,39 @@ def version_of(files: Files) -> str:
 
 
 async def read(context: Context, template: Unstored) -> dict[str, bytes]:
-    """With the remote assets that it names and lacks."""
+    """With the library's clauses and the remote assets that it lacks, and any annex that is prepared."""
+    library = context.services.settings.clause_library
     if isinstance(template, Mapping):
-        files = await asyncio.to_thread(content.from_files, template)
+        files = await asyncio.to_thread(content.from_files, template, library)
     else:
-        files = await asyncio.to_thread(content.read_folder, template)
+        files = await asyncio.to_thread(content.read_folder, template, library)
+    files = await _with_remote_assets(context, files, isinstance(template, Path))
+    if (annexes := annexes_in(files)) and context.services.has_records:
+        files |= await context.stored(
+            lambda stores: dict(_prepared(stores, [files[each] for each in annexes]))
+        )
+    return files
+
+
+def annexes_in(files: Files) -> list[str]:
+    return [path for path in files if content.can_be_named("annex", path)]
+
+
+def _prepared(stores: Stores, annexes: list[bytes]) -> Iterator[tuple[str, bytes]]:
+    for path in (content.prepared_path(digest_of(annex)) for annex in annexes):
+        if found := stores.versions.derived(path):
+            yield path, found
+
+
+async def _with_remote_assets(
+    context: Context, files: dict[str, bytes], allow_private: bool
+) -> dict[str, bytes]:
     if b"remote" not in files[content.MANIFEST]:
         return files
     assets, _ = await context.services.renderer.pool.run(authoring.remote_assets, files[content.MANIFEST])
     for path, asset in assets.items():
         if path not in files:
-            fetched = await _held(context, asset) or await _fetch(path, asset, isinstance(template, Path))
+            fetched = await _held(context, asset) or await _fetch(path, asset, allow_private)
             files = await asyncio.to_thread(content.from_files, files | {path: fetched})
     return files
 

@@ -159,6 +159,8 @@ class Templates:
             known = await self._context.stored(lambda stores: stores.versions.get(self._school, version))
         if known and depth == "wording":
             return known  # A repeated request must find its contract. A render refuses wrong text anyway.
+        if sources.annexes_in(files):
+            files |= await self._in_child(authoring.prepared_annexes, content.without_builtin_fonts(files))
         name = await self._in_child(authoring.require_sound, content.without_builtin_fonts(files), depth)
         if known:
             return known

@@ -28,7 +28,11 @@ LIBRARIES = (
 _PACKAGE = Path(__file__).parents[1]
 _SOURCES = ("documents/**/*.py", "documents/assets/**/*.icc", "documents/assets/**/*.ttf", "schemas/data.py")
 _BESIDE_THE_RENDERER = tuple(
-    f"documents/{name}" for name in ("authoring", "measuring", "parties", "reading", "signing")
+    f"documents/{name}"
+    for name in (
+        *("annexes/measuring", "annexes/preparing"),
+        *("authoring", "measuring", "parties", "reading", "signing"),
+    )
 )
 
 

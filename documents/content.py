@@ -3,8 +3,10 @@
 import codecs
 import json
 import os
+import posixpath
+import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -20,6 +22,12 @@ SCHEMA = "schema.json"
 BUILTIN_FONT_FOLDER = "fonts/builtin"
 BUILTIN_FONT_ORDER = f"{BUILTIN_FONT_FOLDER}/order.json"
 """The order in which each style tries the built-in fonts. It is pinned along with them."""
+LIBRARY = "library/"
+"""Where a version keeps its copies of the platform's clauses."""
+DERIVED = ".engross/"
+"""What the service makes for a version and stores with it. It is outside the digest, since it may differ
+between machines, and so it is never taken from a folder or an upload that is being committed."""
+NAMED_SUFFIXES = {"include": ".md", "annex": ".pdf"}
 
 MAX_FILES = 500
 MAX_BYTES = 128 * 1024 * 1024
@@ -28,9 +36,18 @@ _ASSET_SUFFIXES = {".ttf", ".otf", ".ttc", ".png", ".jpg", ".jpeg", ".svg"}
 _TEXT_SUFFIXES = {".toml", ".md", ".json", ".svg", ".txt"}
 _DROPPINGS = (".*", "#*#", "*~", "~$*", "*.bak", "*.orig", "*.swp", "*.tmp", "*:zone.identifier")
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx", "__pycache__")
+# Comments and raw text are matched only to be passed over. Jinja is not asked, because it is slow to load.
+_NAMING_TAG = re.compile(
+    r"\{#.*?(?:#\}|\Z)"
+    r"|\{%[-+]?\s*raw\s*[-+]?%\}.*?(?:\{%[-+]?\s*endraw\s*[-+]?%\}|\Z)"
+    r"""|\{%[-+]?\s*(include|annex)\s*(?:"([^"\n]*)"|'([^'\n]*)')\s*[-+]?%\}""",
+    re.DOTALL,
+)
+
+Folder = str | os.PathLike[str]
 
 
-def read_folder(folder: str | os.PathLike[str]) -> dict[str, bytes]:
+def read_folder(folder: Folder, library: Folder | None = None) -> dict[str, bytes]:
     """The whole content of the version that a folder holds, by POSIX path inside the folder."""
     root = Path(folder)
     if not root.is_dir():
@@ -38,22 +55,49 @@ def read_folder(folder: str | os.PathLike[str]) -> dict[str, bytes]:
     try:
         if MANIFEST not in (path.name for path in root.iterdir()):
             raise InvalidTemplate(f"{root} has no {MANIFEST}. Name the folder that holds it.")
-        paths = {}
-        for name, path in _content_of(root.resolve()):
-            paths[name] = path
-            _check_limits(len(paths), 0)
+        paths, others, root = {}, {}, root.resolve()
+        for name, path in _files_in(root):
+            if _is_content(name):
+                paths[name] = _inside(root, name, path)
+                _check_limits(len(paths), 0)
+            elif any(can_be_named(kind, name) for kind in NAMED_SUFFIXES):
+                others[name] = path
         _check_limits(len(paths), sum(path.stat().st_size for path in paths.values()))
-        return from_files({name: path.read_bytes() for name, path in paths.items()})
+        files = {name: path.read_bytes() for name, path in paths.items()}
+        _add_named(files, lambda name: _read(root, name, others[name]) if name in others else None, library)
+        return from_files(files)
     except OSError as error:
-        raise InvalidTemplate(f"{error.filename} cannot be read: {error.strerror}.") from None
+        raise _unreadable(error) from None
 
 
-def from_files(given: Mapping[str, bytes]) -> dict[str, bytes]:
+def read_derived(folder: Folder) -> dict[str, bytes]:
+    """What an export or an evidence bundle holds beside the version's own files."""
+    paths = [path for path in Path(folder, DERIVED).glob("*/*") if path.is_file()]
+    _check_limits(len(paths), sum(path.stat().st_size for path in paths))
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def library_clause(library: Folder, name: str) -> bytes | None:
+    """The library's wording of `library/…`, as a version would hold it."""
+    root = Path(library).resolve()
+    if not root.is_dir():
+        raise NotFound(f"The library of clauses, {library}, is not a folder. Check ENGROSS_CLAUSE_LIBRARY.")
+    path = root / name.removeprefix(LIBRARY)
+    if not (name.startswith(LIBRARY) and can_be_named("include", name) and path.is_file()):
+        return None
+    try:
+        return _as_committed(name, _read(root, name, path))
+    except OSError as error:
+        raise _unreadable(error) from None
+
+
+def from_files(given: Mapping[str, bytes], library: Folder | None = None) -> dict[str, bytes]:
     """The whole content of the version that a folder of these files would hold."""
     names = {_checked(name): name for name in given if not _is_dropping_at(name)}
     files = {name: given[written] for name, written in names.items() if _is_content(name)}
     if MANIFEST not in files:
         raise InvalidTemplate(f"The template has no {MANIFEST}. Add it.")
+    _add_named(files, lambda name: given[names[name]] if name in names else None, library)
     files = with_builtin_fonts(files)
     _check_limits(len(files), sum(map(len, files.values())))
     folders = {str(folder) for name in files for folder in PurePosixPath(name).parents}
@@ -64,6 +108,35 @@ def from_files(given: Mapping[str, bytes]) -> dict[str, bytes]:
         name: content if _is_pinned(name, content, manifest) else _as_committed(name, content)
         for name, content in files.items()
     }
+
+
+def tags_naming_files(wording: str) -> Iterator[tuple[str, str, int, int]]:
+    """Each `include` and `annex`: which it is, its file, and where the tag starts and ends."""
+    for tag in _NAMING_TAG.finditer(wording):
+        if tag[1]:
+            yield tag[1], named_path(tag[2] or tag[3] or ""), *tag.span()
+
+
+def named_path(written: str) -> str:
+    return posixpath.normpath(unicodedata.normalize("NFC", written))
+
+
+def can_be_named(kind: str, path: str) -> bool:
+    """By a tag of this kind."""
+    is_inside = all(part and not _is_dropping(part) for part in path.split("/"))
+    return is_inside and path.isprintable() and path.lower().endswith(NAMED_SUFFIXES[kind])
+
+
+def prepared_path(annex_digest: str) -> str:
+    return f"{DERIVED}annexes/{annex_digest.removeprefix('sha256:')}"
+
+
+def is_derived(path: str) -> bool:
+    return path.startswith(DERIVED)
+
+
+def without_derived[T](files: Mapping[str, T]) -> dict[str, T]:
+    return {path: each for path, each in files.items() if not is_derived(path)}
 
 
 def with_builtin_fonts(files: Mapping[str, bytes]) -> dict[str, bytes]:
@@ -88,7 +161,8 @@ def digests_of(files: Mapping[str, bytes]) -> dict[str, str]:
 
 
 def version_of(digests: Mapping[str, str]) -> str:
-    """The digest of what `sha256sum` prints for the version's files, sorted by path."""
+    """The digest of what `sha256sum` prints for the version's own files, sorted by path."""
+    digests = without_derived(digests)
     lines = (f"{digests[name].removeprefix('sha256:')}  {name}\n" for name in sorted(digests))
     return digest_of("".join(lines).encode())
 
@@ -119,19 +193,49 @@ def builtin(name: str) -> tuple[dict[str, bytes], str]:
     return files, version_of(digests_of(files))
 
 
-def _content_of(root: Path) -> Iterator[tuple[str, Path]]:
+def _files_in(root: Path) -> Iterator[tuple[str, Path]]:
     for folder, folders, names in os.walk(root, onerror=_raise):
         folders[:] = [name for name in folders if not _is_dropping(name)]
         for path in sorted(Path(folder, name) for name in folders + names if not _is_dropping(name)):
             # macOS hands back accented names decomposed.
             name = unicodedata.normalize("NFC", path.relative_to(root).as_posix())
-            if not _is_content(name) or (path.is_dir() and not path.is_symlink()):
+            if path.is_symlink() or not path.is_dir():
+                yield name, path
+
+
+def _inside(root: Path, name: str, path: Path) -> Path:
+    if not (path.is_file() and path.resolve().is_relative_to(root)):
+        raise InvalidTemplate(
+            f"{name} is not a file inside the template's folder. Replace the link with a copy."
+        )
+    return path
+
+
+def _read(root: Path, name: str, path: Path) -> bytes:
+    _check_limits(1, _inside(root, name, path).stat().st_size)
+    return path.read_bytes()
+
+
+def _add_named(files: dict[str, bytes], find: Callable[[str], bytes | None], library: Folder | None) -> None:
+    """Add the clauses and annexes that the wording names. Loading reports one that is missing, by line."""
+    wordings = [BODY] if BODY in files else []
+    seen = {BODY}
+    for wording in wordings:
+        for kind, name, _, _ in tags_naming_files(files[wording].decode(errors="replace")):
+            if name in seen or not can_be_named(kind, name):
                 continue
-            if not (path.is_file() and path.resolve().is_relative_to(root)):
-                raise InvalidTemplate(
-                    f"{name} is not a file inside the template's folder. Replace the link with a copy."
-                )
-            yield name, path
+            seen.add(name)
+            found = files[name] if name in files else find(name)
+            if found is None and library and name.startswith(LIBRARY):
+                found = library_clause(library, name)
+            if found is not None:
+                files[name] = found
+                _check_limits(len(files), sum(map(len, files.values())))
+                wordings += [name] * (kind == "include")
+
+
+def _unreadable(error: OSError) -> InvalidTemplate:
+    return InvalidTemplate(f"{error.filename} cannot be read: {error.strerror}.")
 
 
 def _checked(name: str) -> str:
@@ -164,7 +268,7 @@ def _is_dropping_at(path: str) -> bool:
 
 
 def _is_content(name: str) -> bool:
-    """Notes, data and PDFs that lie about in the folder cannot shape a document, so they stay out."""
+    """Notes, data and PDFs that lie about in the folder stay out, unless the wording names them."""
     path = PurePosixPath(name)
     return (
         name in (MANIFEST, BODY, SCHEMA, "samples")

@@ -16,6 +16,7 @@ from pymupdf import mupdf
 from pypdf import PdfReader
 from pypdf.errors import PyPdfError
 
+from engross.documents.annexes import measuring as annexes
 from engross.schemas.errors import LayoutFault
 
 _SCHOOL = "school"
@@ -75,6 +76,8 @@ def _faults(reader: PdfReader, pdf: bytes) -> Iterator[Fault]:
         for number, page in enumerate(reader.pages, 1):
             for font in _unembedded_fonts(page, checked):
                 yield f"page {number}", f"the font {font} is not embedded"
+            if annexes.MARK in page:
+                continue
             fields = _fields_on(page, listed)
             shown += (name for name, _ in fields)
             # A timestamp lives in a field with no area.
@@ -86,6 +89,7 @@ def _faults(reader: PdfReader, pdf: bytes) -> Iterator[Fault]:
         if shown.count(what := _signature(name)) != 1:
             remedy = f'the template must print {{% signature "{name}" %}} once, whatever the data'
             yield what, f"is {'repeated' if what in shown else 'missing'}; {remedy}"
+    yield from annexes.faults_of_annexes(reader.pages)
     yield from _faults_of_choices(choices, signatures, shown)
 
 

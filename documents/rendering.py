@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
-from engross.documents.content import BODY, MANIFEST
+from engross.documents.content import MANIFEST
 from engross.documents.template import Template
 from engross.documents.template.faults import fields_of, place
 from engross.documents.template.outdated import check_rounding
@@ -54,6 +54,6 @@ def _places_of(character: str, template: Template, data: Data) -> Iterator[str]:
             yield field_path(path)
         elif isinstance(value, dict) and any(map(holds, value)):
             yield f"a field's name in {field_path(path)}"
-    for name in (BODY, MANIFEST):
+    for name in (*template.wording.paths, MANIFEST):
         lines = enumerate(template.files[name].decode().split("\n"), 1)
         yield from (place(name, number) for number, line in lines if character in line)

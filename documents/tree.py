@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from engross.documents.annexes.prepared import AnnexPage
+
 Align = Literal["left", "center", "right"]
 Colour = tuple[float, float, float]
 """Red, green and blue, from 0 to 1."""
@@ -131,6 +133,14 @@ class PageBreak:
     pass
 
 
+@dataclass(slots=True)
+class Annex:
+    """The pages of another PDF."""
+
+    title: str
+    pages: Sequence[AnnexPage] = field(compare=False)
+
+
 Block = (
     Paragraph
     | Heading
@@ -144,6 +154,7 @@ Block = (
     | Choice
     | Keep
     | PageBreak
+    | Annex
 )
 
 Running = Callable[[int, int], Text]

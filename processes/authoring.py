@@ -9,6 +9,12 @@ def remote_assets(manifest: bytes) -> dict[str, RemoteAsset]:
     return settings.remote_assets(manifest.decode(errors="replace"))
 
 
+def prepared_annexes(files: Files) -> dict[str, bytes]:
+    from engross.documents.template import annexes, wording
+
+    return annexes.prepared_annexes(wording.Wording(files), files)
+
+
 def renamed(files: Files, name: str) -> dict[str, bytes]:
     from engross.documents.authoring import starting
 

@@ -9,6 +9,7 @@ from engross.documents.authoring.extremes import ExtremeSamples
 from engross.documents.authoring.findings import findings_of
 from engross.documents.data_schema import MAX_PROBLEMS
 from engross.documents.template import Template
+from engross.documents.template.annexes import pages_of
 from engross.documents.template.faults import invalid, place
 from engross.documents.template.uses import spelled
 from engross.schemas.data import Data
@@ -74,6 +75,11 @@ def _in_wording(template: Template) -> Iterator[Finding]:
     for problem in dict.fromkeys([*template.mistakes, *undeclared]):
         [finding] = findings_of(InvalidTemplate("", [problem]))
         yield _as_warning(finding) if undeclared.get(problem) == "open" else finding
+    for path, file, line in dict.fromkeys(template.wording.annexes):
+        pages = enumerate(pages_of(path, template.files), 1)
+        if bare := ", ".join(str(number) for number, page in pages if not page.passages):
+            message = f"{path} has no text to search on page {bare}; if it is a scan, run OCR on it first"
+            yield Finding(file=file, line=line, message=message, severity="warning")
 
 
 def _try(template: Template, data: Data, draw: bool) -> int:

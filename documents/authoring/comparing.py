@@ -10,6 +10,7 @@ from engross.documents.authoring.pictures import Printed, of_changes
 from engross.documents.measuring import measure
 from engross.documents.rendering import render
 from engross.documents.template import Template
+from engross.documents.template.annexes import pages_of
 from engross.schemas.errors import EngrossError
 from engross.schemas.templates import Diff, FileChange, Files, MarkedPage, Piece, SampleChange, Side, Wording
 
@@ -30,8 +31,13 @@ def compare(old_files: Files, new_files: Files, *, pictures: bool = True) -> Dif
         files=list(_files(old.files, new.files)),
         wording=[
             passage
-            for file in (content.BODY, content.MANIFEST)
-            for passage in wording(file, old.files[file].decode(), new.files[file].decode())
+            for file in dict.fromkeys([*new.wording.paths, *old.wording.paths, content.MANIFEST])
+            for passage in wording(file, *(each.files.get(file, b"").decode() for each in (old, new)))
+        ]
+        + [
+            passage
+            for file in dict.fromkeys(path for each in (new, old) for path, *_ in each.wording.annexes)
+            for passage in wording(file, _text_of_annex(old, file), _text_of_annex(new, file))
         ],
         refusals=refusals(old.schema, new.schema, old.samples),
         samples=samples,
@@ -49,6 +55,11 @@ def wording(file: str, old: str, new: str) -> Iterator[Wording]:
             )
 
 
+def _text_of_annex(template: Template, path: str) -> str:
+    pages = pages_of(path, template.files) if path in template.files else []
+    return "\n".join(passage.text for page in pages for passage in page.passages)
+
+
 def _pieces(old: str, new: str) -> Iterator[Piece]:
     before, after = _WORD.findall(old), _WORD.findall(new)
     # A space alone is no match, so that a rewritten phrase stays in one piece.
@@ -62,7 +73,7 @@ def _pieces(old: str, new: str) -> Iterator[Piece]:
 
 def _files(old: Files, new: Files) -> Iterator[FileChange]:
     for path in sorted({*old, *new}):
-        if old.get(path) != new.get(path):
+        if old.get(path) != new.get(path) and not content.is_derived(path):
             yield FileChange(
                 path=path, change="added" if path not in old else "changed" if path in new else "removed"
             )

@@ -7,8 +7,8 @@ from engross.schemas.errors import EngrossError
 from engross.schemas.templates import Finding
 
 _FILE = r"body\.md|template\.toml|schema\.json|(?:samples|fonts|images)/[^:,\n]+?\.\w+(?![\w.])"
-_PLACE = re.compile(rf"({_FILE})(?:, line (\d+))?")
-_LINE = re.compile(rf"({_FILE}), line (\d+)")
+_PLACE = re.compile(rf"({_FILE}|[^:,\n]+\.(?i:md)(?=, line \d+$|$))(?:, line (\d+))?")
+_LINE = re.compile(rf"({_FILE}|[^\s:,]+\.(?i:md)), line (\d+)")
 
 
 def findings_of(error: EngrossError, sample: str | None = None, lead: str = "") -> list[Finding]:

@@ -21,4 +21,4 @@ def renamed(files: Files, name: str) -> dict[str, bytes]:
     manifest, count = _NAME_LINE.subn(line, files[content.MANIFEST], count=1)
     if not count:
         raise invalid((content.MANIFEST, 'needs a line such as name = "agreement"'))
-    return {**files, content.MANIFEST: manifest}
+    return {**content.without_derived(files), content.MANIFEST: manifest}

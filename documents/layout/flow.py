@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate, groupby
 
 from engross.documents import tree
+from engross.documents.layout.annexes import sheets_of
 from engross.documents.layout.frame import SLACK_BEFORE, Frame
 from engross.documents.layout.strips import (
     Field,
@@ -75,7 +76,8 @@ class Flow:
                 start = len(self.strips)
                 self.add(block.blocks, frame, parent)
                 keep_together(self.strips[start:], frame.room)
-            case tree.PageBreak():
+            case tree.PageBreak() | tree.Annex():
+                self.strips += sheets_of(block, parent) if isinstance(block, tree.Annex) else ()
                 self._starts_page = True
 
     def _emit(self, strips: list[Strip], before: float, after: float) -> None:

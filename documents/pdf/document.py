@@ -4,8 +4,10 @@ from functools import cache
 from html import escape
 
 from engross.documents.assets import srgb_profile
+from engross.documents.layout.annexes import sheet_on
 from engross.documents.layout.pages import Layout
 from engross.documents.pdf import watermark as watermarks
+from engross.documents.pdf.annexes import AnnexWriter
 from engross.documents.pdf.file import File, deflated, references, text_string
 from engross.documents.pdf.page import PageWriter
 from engross.documents.pdf.resources import Resources
@@ -49,11 +51,16 @@ def write_pdf(layout: Layout, design: Design, title: str, watermark: Line | None
     resources, structure, page_tree = Resources(file), Structure(file), file.reserve()
     overlay = watermarks.watermark_operators(watermark, design.page_size) if watermark else ""
     pages, fields = [], []
+    annexes = AnnexWriter(file, structure, design, watermark)
     for page in layout.pages:
+        if sheet := sheet_on(page.body):
+            pages.append(annexes.write(sheet, page_tree))
+            continue
         writer = PageWriter(file, resources, structure, design)
         writer.write(page, page_tree, overlay)
         pages.append(writer.number)
         fields += writer.fields
+    annexes.finish()
     file.put(page_tree, f"<</Type/Pages/Count {len(pages)}/Kids{references(pages)}>>")
     resources.write(watermarks.RESOURCES if watermark else "")
 

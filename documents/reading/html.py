@@ -5,6 +5,7 @@ The result is one `<article class="contract">` with no style or script. The page
 - `ol` and `ul` need `list-style: none`. Each `li` is a `span.label`, the marker as printed, and a `div`.
 - `div.table` holds a table, and may scroll sideways. `div.column` is one of several columns.
 - `p.choice[data-choice]` shows a box as it stands. `div.signature[data-field]` is an empty place.
+- `section.annex` has a `figure` for each page of an annex, and after each the page's words.
 - `footer` has the pages' headers and footers, once each. An `img` has a `data:` address.
 """
 
@@ -20,6 +21,7 @@ from typing import Any
 
 from PIL import Image
 
+from engross.documents.reading import annexes
 from engross.documents.reading.content import Font, Run, content_of
 from engross.documents.reading.file import is_ticked, language_of, opened
 from engross.documents.reading.order import in_reading_order
@@ -56,11 +58,12 @@ class _Writer:
     def __init__(self, reader: Any) -> None:
         self._root = reader.root_object["/StructTreeRoot"]["/K"]
         self._language, self._direction = language_of(reader)
-        self._resources = reader.pages[0]["/Resources"]
+        own = [page for page in reader.pages if annexes.MARK not in page]
+        self._resources = own[0]["/Resources"]
+        self._annexes = annexes.Annexes(_data_address)
         fonts = {name: Font(font.get_object()) for name, font in self._resources["/Font"].items()}
         self._pages = {
-            page.indirect_reference.idnum: content_of(page, number, fonts)
-            for number, page in enumerate(reader.pages)
+            page.indirect_reference.idnum: content_of(page, number, fonts) for number, page in enumerate(own)
         }
         self._picture = cache(lambda name: _data_address(self._resources["/XObject"][name]))
         self._picture_bytes = 0
@@ -77,6 +80,8 @@ class _Writer:
             return self._text(tag, role)
         if role == "/Figure":
             return self._figure(tag)
+        if role == "/Part":
+            return self._annexes.section(_kids(tag))
         if role == "/Form":
             return f'<div class="signature" data-field="{escape(tag["/K"]["/Obj"]["/T"])}"></div>\n'
         inner = "".join(map(self._element, _kids(tag)))
@@ -172,7 +177,8 @@ def _inline(runs: list[Run], *, is_bold: bool) -> str:
 def _data_address(image: Any) -> str:
     size, content = (image["/Width"], image["/Height"]), image.get_data()
     is_jpeg = image["/Filter"] == "/DCTDecode"
-    picture = Image.open(BytesIO(content)) if is_jpeg else Image.frombytes("RGB", size, content)
+    mode = "L" if image["/ColorSpace"] == "/DeviceGray" else "RGB"
+    picture = Image.open(BytesIO(content)) if is_jpeg else Image.frombytes(mode, size, content)
     if "/SMask" in image:
         picture.putalpha(Image.frombytes("L", size, image["/SMask"].get_data()))
     picture.thumbnail((_PICTURE_PIXELS, _PICTURE_PIXELS))

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from engross.documents import content
 from engross.documents.data_schema import MAX_PROBLEMS, DataSchema
+from engross.documents.template.annexes import prepared_annexes
 from engross.documents.template.dates import time_zone
 from engross.documents.template.faults import invalid, place
 from engross.documents.template.fields import Undeclared
@@ -22,14 +23,13 @@ from engross.documents.template.markup import write_blocks, write_words
 from engross.documents.template.pasted import without_direction_marks
 from engross.documents.template.program import Program
 from engross.documents.template.uses import PAGE_NAMES
+from engross.documents.template.wording import Wording, source_of
 from engross.documents.template.work import Meter
 from engross.documents.text.bidi import is_written_rtl
 from engross.documents.tree import Design, Document, FontFiles, Paragraph, Running, Text
 from engross.documents.typesetter import Typesetter, check_font
 from engross.schemas.data import Data, parse
-from engross.schemas.errors import InvalidRequest, InvalidTemplate, LimitExceeded
-
-MAX_SOURCE_BYTES = 512 * 1024
+from engross.schemas.errors import InvalidRequest, InvalidTemplate
 
 _FONT_ORDER = TypeAdapter(FontFiles)
 
@@ -39,27 +39,30 @@ class Template:
 
     def __init__(self, files: Mapping[str, bytes], *, strict: bool = True) -> None:
         """Unless `strict`, it loads in spite of its `mistakes`, as a version that is stored must."""
-        self.files: Mapping[str, bytes] = MappingProxyType(content.with_builtin_fonts(files))
-        settings = self._source(content.MANIFEST)
+        whole = content.with_builtin_fonts(files)
+        self.files: Mapping[str, bytes] = MappingProxyType(whole)
+        settings = source_of(content.MANIFEST, whole)
         manifest = read_manifest(settings, self.files)
         self.name, self.title = manifest.name, manifest.title
         self.signing_order = manifest.parties.sign
         self.schema = DataSchema(
-            self._source(content.SCHEMA).encode(),
+            source_of(content.SCHEMA, whole).encode(),
             lambda: [use for each in self._programs for use in each.uses],
         )
         self.samples = self._read_samples()
 
         filters = filters_for(locale_of(manifest.language), time_zone(manifest.timezone or "UTC"))
-        body = self._source(content.BODY)
-        if not body.strip():
+        self.wording = wording = Wording(whole)
+        whole |= prepared_annexes(wording, whole)
+        if not wording.text.strip():
             raise invalid((content.BODY, "is empty; write the document's text in it"))
         fields = self.schema.shape.properties
-        self._body = Program(content.BODY, 1, body, partial(write_blocks, files=self.files), filters, fields)
+        self._body = Program(
+            wording.place, wording.text, partial(write_blocks, files=self.files), filters, fields
+        )
         self._header, self._footer = (
             Program(
-                content.MANIFEST,
-                line_of(key, settings) or 1,
+                partial(_place_in_manifest, line_of(key, settings) or 1),
                 source,
                 write_words,
                 filters,
@@ -90,8 +93,9 @@ class Template:
         self.typesetter = Typesetter(self.design)
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str]) -> Self:
-        return cls(content.read_folder(folder))
+    def load(cls, folder: str | os.PathLike[str], *, library: str | os.PathLike[str] | None = None) -> Self:
+        """`library` is the folder of the clauses that are included as `library/…`."""
+        return cls(content.read_folder(folder, library) | content.read_derived(folder))
 
     @cached_property
     def version(self) -> str:
@@ -113,17 +117,6 @@ class Template:
         meter, rtl = Meter(data), is_written_rtl(self.design.language)
         header, footer = (_running(program, data, meter, rtl) for program in (self._header, self._footer))
         return Document(self.title, self._body.run(data, meter, rtl), header, footer)
-
-    def _source(self, name: str) -> str:
-        if name not in self.files:
-            raise invalid((name, "is missing from the template's folder; add it"))
-        if len(self.files[name]) > MAX_SOURCE_BYTES:
-            raise LimitExceeded(f"{name} is larger than {MAX_SOURCE_BYTES >> 10} KiB. Shorten it.")
-        try:
-            return self.files[name].decode()
-        except UnicodeDecodeError as error:
-            line = error.object.count(b"\n", 0, error.start) + 1
-            raise invalid((place(name, line), "is not UTF-8 text; save the file as UTF-8")) from None
 
     def _read_samples(self) -> dict[str, Data]:
         try:
@@ -148,6 +141,10 @@ class Template:
         for path in dict.fromkeys(path for chain in chains.values() for path in chain):
             check_font(path, self.files[path])
         return FontFiles(**chains)
+
+
+def _place_in_manifest(first_line: int, line: int | None) -> str:
+    return place(content.MANIFEST, line and line + first_line - 1)
 
 
 def _damaged_builtin_fonts() -> InvalidTemplate:

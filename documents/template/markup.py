@@ -14,7 +14,7 @@ from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
 from engross.documents import tree
-from engross.documents.template import arguments
+from engross.documents.template import annexes, arguments
 from engross.documents.template.builder import Builder
 from engross.documents.template.faults import Mistake, TooMuch
 from engross.documents.template.form import check_owner
@@ -279,6 +279,9 @@ class _Writer:
                 if place.within:
                     raise Mistake("a page cannot break inside a list, quote, keep or column", tag.line)
                 self._script.write(Builder.block, (), tree.PageBreak())
+            case "annex":
+                annex = annexes.annex(tag, self._files, is_nested=bool(place.within))
+                self._script.write(Builder.block, (), annex)
             case "signature":
                 self._signature(region, place)
             case "choice":

@@ -136,9 +136,12 @@ def _branches(statement: nodes.Node) -> Iterator[Body]:
         yield from (branch.body for branch in getattr(statement, "elif_", ()))
         if otherwise := getattr(statement, "else_", None):
             yield otherwise
+    elif isinstance(statement, nodes.Include):
+        fault = 'include takes one file in quotes, as in {% include "clauses/fees.md" %}, and not in a header'
+        raise Mistake(fault, statement.lineno)
     elif not isinstance(statement, nodes.Assign):
         name = _UNSUPPORTED.get(type(statement), f"{{% {type(statement).__name__.lower()} %}}")
         raise Mistake(
-            f"{name} is not supported; a template is one file, and its logic is if, for, set and with",
+            f"{name} is not supported; a template's logic is if, for, set, with and include",
             statement.lineno,
         )

@@ -19,7 +19,6 @@ from engross.documents.template.faults import (
     UnfitValue,
     fields_of,
     invalid,
-    place,
 )
 from engross.documents.template.filters import Function
 from engross.documents.template.leftovers import broken_tags
@@ -37,16 +36,18 @@ from engross.schemas.errors import EngrossError, InvalidRequest, LimitExceeded
 class Program:
     def __init__(
         self,
-        file: str,
-        first_line: int,
+        place: Callable[[int | None], str],
         source: str,
         write: Callable[[Outline], list[Mistake]],
         filters: dict[str, Function],
         fields: Collection[str],
         given: Collection[str] = (),
     ) -> None:
-        """`fields` are the names that the schema declares, and `given` those that are not of the data."""
-        self._file, self._first_line, self._source = file, first_line, source
+        """`place` names the file and line where a line of `source` was written.
+
+        `fields` are the names that the schema declares, and `given` those that are not of the data.
+        """
+        self.place, self._source = place, source
         self._has_rtl = not is_one_way(html.unescape(source))
         try:
             logic = _parsed(source)
@@ -114,9 +115,6 @@ class Program:
         if isinstance(mistake, TooMuch):
             return LimitExceeded("The template is past a limit:", [problem])
         return invalid(problem)
-
-    def place(self, line: int | None) -> str:
-        return place(self._file, line and line + self._first_line - 1)
 
 
 def _parsed(source: str) -> nodes.Template:

@@ -13,7 +13,7 @@ from engross.documents.template.faults import Mistake
 from engross.schemas.data import MAX_DIGITS
 
 PAIRED_TAGS = ("keep", "align", "columns", "signature", "choice")
-SINGLE_TAGS = ("pagebreak", "widths", "clause", "ref")
+SINGLE_TAGS = ("pagebreak", "annex", "widths", "clause", "ref")
 END = "end"
 
 _TAGS_WITH_OPTIONS = ("signature", "choice")

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from jinja2 import nodes
 
-from engross.documents.content import BODY, MANIFEST
+from engross.documents.content import MANIFEST
 from engross.documents.template.syntax import parse, tag_of
+from engross.documents.template.wording import Wording
 
 EACH = "[]"
 """In a path, every item of a list."""
@@ -64,7 +65,7 @@ def uses_of(files: Mapping[str, bytes]) -> list[Use]:
     """In the body, header and footer of a version that is known to load."""
     page = tomllib.loads(files[MANIFEST].decode()).get("page", {})
     running = (use for key in ("header", "footer") for use in uses_in(parse(page.get(key, "")), PAGE_NAMES))
-    return [*uses_in(parse(files[BODY].decode())), *running]
+    return [*uses_in(parse(Wording(files).text)), *running]
 
 
 def spelled(path: Path) -> str:

@@ -44,7 +44,13 @@ class Versions:
     def _uses(self, school: str, version: str) -> list[Use]:
         from engross.documents.template.uses import uses_of  # It loads Jinja.
 
-        return uses_of(self.files(school, version, content.BODY, content.MANIFEST))
+        suffixes = tuple(content.NAMED_SUFFIXES.values())
+        named = [path for path in self.manifest(school, version) if path.lower().endswith(suffixes)]
+        return uses_of(self.files(school, version, content.MANIFEST, *named))
+
+    def manifest(self, school: str, version: str) -> Manifest:
+        with self._database.read() as connection:
+            return _version(connection, school, version).manifest
 
     def stage(self, files: Mapping[str, bytes]) -> Manifest:
         """Store the files that are new. They belong to nothing until a commit names them."""
@@ -136,6 +142,17 @@ class Versions:
         with self._database.read() as connection:
             return connection.scalar(select(FileRow.content).where(FileRow.digest == digest, users.exists()))
 
+    def derived(self, path: str) -> bytes | None:
+        """What was made under this path for any school's version.
+
+        A rendering process knows a template by its digest alone, so equal versions must hold equal files.
+        """
+        holders = select(VersionRow.manifest).where(cast(VersionRow.manifest, Text).contains(f'"{path}": '))
+        with self._database.read() as connection:
+            digest = (connection.scalar(holders.limit(1)) or {}).get(path)
+            found = connection.scalar(select(FileRow.content).where(FileRow.digest == digest))
+        return found if found and digest_of(found) == digest else None
+
     def approve(self, caller: Caller, version: str) -> Version:
         _require_person(caller)
         with self._database.write() as connection:
@@ -180,7 +197,15 @@ class Versions:
             is_new = add_if_absent(connection, VersionRow, school=school, version=version, **fields)
             row = _version(connection, school, version)
             if is_new:
-                _audit(connection, caller, "committed", row, note=note)
+                derived = {path: digest for path, digest in manifest.items() if content.is_derived(path)}
+                _audit(
+                    connection,
+                    caller,
+                    "committed",
+                    row,
+                    note=note,
+                    **({"derived": derived} if derived else {}),
+                )
             return _describe(connection, row)
 
 

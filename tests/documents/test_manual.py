@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from engross.documents import content, data_schema, measure, render
+from engross.documents.annexes import preparing
 from engross.documents.layout.images import MAX_IMAGE_PIXELS
-from engross.documents.template import form, loading, markup, work
+from engross.documents.template import annexes, form, markup, wording, work
 from engross.documents.template.dates import time_zone
 from engross.documents.template.filters import filters_for
 from engross.documents.template.manifest import locale_of
@@ -89,10 +90,15 @@ def test_every_filter_is_listed():
         f"for signing | {MAX_PARTIES} |",
         f"marks | {MAX_CLUSTER} characters",
         f"data | {data_schema.MAX_PROBLEMS} |",
-        f"{loading.MAX_SOURCE_BYTES >> 10} KiB each",
+        f"{wording.MAX_SOURCE_BYTES >> 10} KiB each",
         f"each other | {markup.MAX_NESTING} |",
         f"{content.MAX_FILES} files, {content.MAX_BYTES >> 20} MiB",
         f"{MAX_IMAGE_PIXELS:,} pixels",
+        f"{wording.MAX_INCLUDES:,}, of {wording.MAX_SOURCE_BYTES >> 10} KiB in all",
+        f"in all, {wording.MAX_INCLUDE_DEPTH} deep",
+        f"{preparing.MAX_PAGES} pages, {preparing.MAX_FILE_BYTES >> 20} MiB",
+        f"MiB, {preparing.MAX_CHARACTERS:,} char",
+        f"to a contract | {annexes.MAX_PREPARED_BYTES >> 20} MiB",
     ],
 )
 def test_a_stated_limit_is_the_one_in_the_code(limit):

@@ -126,7 +126,7 @@ def test_a_signature_cannot_appear_twice():
         ("{{ x is defind }}", "did you mean defined"),
         ("{{ x | money }}", "currency"),
         ("{{ x | money('RUPEES') }}", "currency code"),
-        ("{% include 'template.toml' %}", "{% include %} is not supported"),
+        ("{% include 'template.toml' %}", "include takes a .md file"),
         ("{% extends 'a' %}", "{% extends %} is not supported"),
         ("{% import 'a' as b %}", "{% import %} is not supported"),
         ("{% macro m() %}{% endmacro %}", "{% macro %} is not supported"),
