@@ -63,16 +63,13 @@ class Batch:
         return output.result_sheets(folder, self.version.name, self._options.term if self._options else "")
 
     async def save(self, sheet_name: str | None = None) -> BatchRecord:
-        """Record it as checked, for `batches.resume` to start within a day. Issues nothing."""
-        self.record = self.record or await self._runs.create(
-            self.version,
-            map(_to_record, self.items),
-            is_pinned=True,
-            sheet=sheet_name or (self._sheet.name if self._sheet else None),
-            options=self._options,
-            columns=self.columns,
-        )
-        return self.record
+        """Record it as checked, for `batches.resume` to start within a day. Issues nothing.
+
+        It takes the place of the caller's last check of a sheet with this name, template and term.
+        """
+        record = await self._record(sheet_name)
+        await self._context.stored(lambda stores: stores.batches.discard_earlier_checks(record))
+        return record
 
     async def run(self, folder: Path | None = None) -> Tally:
         """Issue what is left. A folder gets the PDFs and, however the run ends, the result sheets.
@@ -89,13 +86,17 @@ class Batch:
         """The result sheet. Blocks."""
         output.write_workbook(file, self.outcomes())
 
+    def write_csv(self, file: IO[bytes]) -> None:
+        """The result sheet, for scripts. Blocks."""
+        output.write_csv(file, self.outcomes())
+
     def write_archive(self, file: IO[bytes]) -> None:
         """A ZIP of the result sheets and the PDFs, without any that were erased or expired since. Blocks."""
         jobs, (workbook, text) = self._context.services.stores().jobs, self.result_sheets(Path())
         with zipfile.ZipFile(file, "w") as archive:
-            for sheet, write in ((workbook, output.write_workbook), (text, output.write_csv)):
+            for sheet, write in ((workbook, self.write_workbook), (text, self.write_csv)):
                 with archive.open(sheet.name, "w") as member:
-                    write(member, self.outcomes())
+                    write(member)
             for outcome in self.outcomes():
                 if outcome.file and outcome.job_id:
                     with suppress(NotAllowed, NotFound):
@@ -109,6 +110,17 @@ class Batch:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    async def _record(self, sheet_name: str | None = None) -> BatchRecord:
+        self.record = self.record or await self._runs.create(
+            self.version,
+            map(_to_record, self.items),
+            is_pinned=True,
+            sheet=sheet_name or (self._sheet.name if self._sheet else None),
+            options=self._options,
+            columns=self.columns,
+        )
+        return self.record
 
     async def _deliver(self, folder: Path | None, work: Callable[[Path | None], Awaitable[None]]) -> Tally:
         if folder is None:
@@ -129,9 +141,9 @@ class Batch:
         return self.progress
 
     async def _run(self, folder: Path | None) -> None:
-        if self.progress.pending:
+        if self.progress.pending and not self.record:
             await self._context.temporal()  # Find out that it is unreachable before anything is recorded.
-        record = await self.save()
+        record = await self._record()
         stores = self._context.services.stores()
         delivery = Delivery(stores, record, self.items, folder)
         try:
@@ -144,7 +156,7 @@ class Batch:
         self.record = await stores.run(stores.batches.settle, record.school, record.batch_id)
 
     async def _collect(self, folder: Path | None) -> None:
-        delivery = Delivery(self._context.services.stores(), await self.save(), self.items, folder)
+        delivery = Delivery(self._context.services.stores(), await self._record(), self.items, folder)
         while await asyncio.to_thread(delivery.advance, settled_only=False):
             pass
 
@@ -188,9 +200,9 @@ class Batch:
 
     def _write_results(self, folder: Path, started: float) -> None:
         workbook, text = self.result_sheets(folder)
-        for path, write in ((text, output.write_csv), (workbook, output.write_workbook)):
+        for path, write in ((text, self.write_csv), (workbook, self.write_workbook)):
             with replacing(path) as file:
-                write(file, self.outcomes())
+                write(file)
         output.remove_partial_files(folder, started - _CLOCK_SLACK)
 
 

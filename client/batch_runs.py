@@ -1,6 +1,6 @@
 """Recording a batch and setting it going, for a sheet and for a program alike."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from engross import temporal
@@ -14,11 +14,15 @@ if TYPE_CHECKING:
     from engross.storage.batches import NewItem
     from engross.storage.stores import Stores
 
+type Dispatch = Callable[[BatchRecord], None]
+"""For a server whose callers must not wait for Temporal. It sees to it that `batches.start` is called."""
+
 
 class BatchRuns:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._school = context.school
+        self._is_embedded = context.services.settings.temporal_address is None
 
     async def create(
         self,
@@ -56,30 +60,36 @@ class BatchRuns:
 
         return await self._context.stored(read)
 
-    async def start(self, batch_id: str) -> BatchRecord:
+    async def open(self, batch_id: str) -> BatchRecord:
         """The first half of `resume`. From here on the batch gets done, even if Temporal is down now."""
+        if self._is_embedded and await self._context.stored(
+            lambda s: s.batches.has_work(self._school, batch_id)
+        ):
+            await self._require_real_key(batch_id)
+            await self._context.temporal()  # The stack may refuse the caller's key. Change nothing then.
         return await self._context.stored(
             lambda stores: stores.batches.start(
                 self._school, batch_id, has_real_key=self._has_real_key(stores)
             )
         )
 
-    async def resume(self, batch_id: str) -> BatchRecord:
-        batch = await self.start(batch_id)
-        if batch.state == "running":
-            await self.ensure_run(batch_id)
+    async def resume(self, batch_id: str, dispatch: Dispatch | None = None) -> BatchRecord:
+        batch = await self.open(batch_id)
+        await self.set_going(batch, dispatch)
         return batch
 
+    async def set_going(self, batch: BatchRecord, dispatch: Dispatch | None = None) -> None:
+        """The second half of `resume`."""
+        if batch.state != "running":
+            return
+        if dispatch:
+            dispatch(batch)
+        else:
+            await self.ensure_run(batch.batch_id)
+
     async def ensure_run(self, batch_id: str) -> None:
-        if self._context.services.settings.temporal_address is None and await self._context.stored(
-            lambda stores: (
-                stores.batches.needs_real_key(self._school, batch_id) and not self._has_real_key(stores)
-            )
-        ):
-            raise InvalidSettings(
-                f"Batch {batch_id} waits for the real key that it was asked for under, and the development "
-                "key will not sign it. Set ENGROSS_SIGNING_KEY, and try again."
-            )
+        if self._is_embedded:
+            await self._require_real_key(batch_id)
         batch = BatchReference(school=self._school, batch_id=batch_id)
         await temporal.batches.ensure_run(await self._context.temporal(), batch)
 
@@ -96,6 +106,18 @@ class BatchRuns:
         number = await stores.run(admit_one, stores, None)
         while number:
             number = await stores.run(admit_one, stores, number)
+
+    async def _require_real_key(self, batch_id: str) -> None:
+        """An embedded stack without the key could never finish the batch, and would keep out one with it."""
+        if await self._context.stored(
+            lambda stores: (
+                stores.batches.needs_real_key(self._school, batch_id) and not self._has_real_key(stores)
+            )
+        ):
+            raise InvalidSettings(
+                f"Batch {batch_id} waits for the real key that it was asked for under, and the development "
+                "key will not sign it. Set ENGROSS_SIGNING_KEY, and try again."
+            )
 
     def _has_real_key(self, stores: Stores) -> bool:
         return names_real_key(self._context.services.settings, stores, self._school)

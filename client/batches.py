@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from engross.batches.items import Item, outcome_of
 from engross.client.batch import Batch
-from engross.client.batch_runs import BatchRuns
+from engross.client.batch_runs import BatchRuns, Dispatch
 from engross.client.context import Context
 from engross.client.contracts import MAX_PAGE, check_page_size
 from engross.client.templates import Templates
@@ -100,19 +100,39 @@ class Batches:
 
         return await self._context.stored(read)
 
+    async def troubles(self, batch_id: str, *, limit: int = 100) -> builtins.list[Outcome]:
+        """The first of its contracts that are neither signed nor on their way."""
+        check_page_size(limit)
+
+        def read(stores: Stores) -> builtins.list[Outcome]:
+            stores.batches.get(self._school, batch_id)
+            found = stores.batches.items(self._school, batch_id, stores.batches.troubled(batch_id, limit))
+            return [outcome_of(*each) for each in found]
+
+        return await self._context.stored(read)
+
     async def stop(self, batch_id: str) -> BatchRecord:
         """Begin no more of its contracts. Those under way are finished."""
         await self._context.stored(lambda stores: stores.batches.stop(self._school, batch_id))
         return await self.status(batch_id)
 
-    async def resume(self, batch_id: str) -> BatchRecord:
+    async def resume(self, batch_id: str, *, dispatch: Dispatch | None = None) -> BatchRecord:
         """Start a batch that is checked or stopped. If Temporal is down this raises, and the sweep does."""
-        await self._runs.resume(batch_id)
+        await self._runs.resume(batch_id, dispatch)
         return await self.status(batch_id)
 
+    async def start(self, batch_id: str) -> None:
+        """What a `dispatch` is left to do: give the batch its workflow, if it is still running."""
+        batch = await self._context.stored(lambda stores: stores.batches.get(self._school, batch_id))
+        await self._runs.set_going(batch)
+
     async def delete(self, batch_id: str) -> None:
-        """Delete the record and its rows. Its contracts stay."""
-        await self._context.stored(lambda stores: stores.batches.delete(self._school, batch_id))
+        """Delete the record and its rows.
+
+        Signed contracts stay, and jobs that were never begun are cancelled.
+        """
+        actor = self._context.caller.actor
+        await self._context.stored(lambda stores: stores.batches.delete(self._school, batch_id, actor))
 
 
 @contextmanager

@@ -8,14 +8,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engross import temporal
-from engross.client.batch_runs import BatchRuns
+from engross.client.batch_runs import BatchRuns, Dispatch
 from engross.client.context import Context
 from engross.client.signing_keys import names_real_key
 from engross.client.templates import Templates
 from engross.schemas import data as contract_data
 from engross.schemas.batches import BatchRecord
 from engross.schemas.contracts import ContractRequest, NewKey
-from engross.schemas.errors import BadInput, EngrossError, InvalidRequest, InvalidSettings, NotFound
+from engross.schemas.errors import (
+    BadInput,
+    EngrossError,
+    InvalidRequest,
+    InvalidSettings,
+    NotAllowed,
+    NotFound,
+)
 from engross.schemas.jobs import Job, JobFilter
 from engross.schemas.runs import workflow_id
 
@@ -84,6 +91,7 @@ class Contracts:
         *,
         version: str | None = None,
         invite: bool = False,
+        dispatch: Dispatch | None = None,
     ) -> BatchRecord:
         """`submit` for each key and its data, as one batch, which costs a fraction of as many single ones.
 
@@ -94,12 +102,12 @@ class Contracts:
         if self._settings.temporal_address is None:
             await self._context.temporal()  # The embedded stack may refuse the key. Record nothing then.
         runs = BatchRuns(self._context)
-        batch_id = await self._record_many(template, contracts, version, invite)
+        batch = await self._record_many(template, contracts, version, invite)
         try:
-            await runs.ensure_run(batch_id)
+            await runs.set_going(batch, dispatch)
         finally:
-            await runs.admit_the_rest(batch_id)
-        return await runs.status(batch_id)
+            await runs.admit_the_rest(batch.batch_id)
+        return await runs.status(batch.batch_id)
 
     async def start(self, job: Job, *, bulk: bool = False) -> None:
         """The second half of `submit`. A `bulk` job gives way to single ones."""
@@ -163,7 +171,7 @@ class Contracts:
 
     async def _record_many(
         self, template: str | Path, contracts: Mapping[str, Data], version: str | None, invite: bool
-    ) -> str:
+    ) -> BatchRecord:
         from engross.storage.batches import NewItem
 
         if not 0 < len(contracts) <= MAX_BATCH:
@@ -171,12 +179,13 @@ class Contracts:
         request = await self._request(template, {}, version=version)
 
         def item_of(number: int, key: str, data: Data) -> NewItem:
+            item = NewItem("", [number], None)
             try:
-                NewKey.of({"key": key})
-                return NewItem(key, [number], key, contract_data.serialize(contract_data.read(data)))
+                item = NewItem(key, [number], NewKey.of({"key": key}).key)
+                return item._replace(data=contract_data.serialize(contract_data.read(data)))
             except BadInput as error:
                 findings = [{"row": number, "message": " ".join(str(error).split())}]
-                return NewItem("", [number], None, verdict="refused", error=error.code, findings=findings)
+                return item._replace(verdict="refused", error=error.code, findings=findings)
 
         try:
             pinned = await Templates(self._context).resolve(request.reference)
@@ -185,7 +194,12 @@ class Contracts:
         items = (item_of(number, *pair) for number, pair in enumerate(contracts.items(), 1))
         runs = BatchRuns(self._context)
         batch = await runs.create(pinned, items, is_pinned="@" in request.reference, invite=invite)
-        return (await runs.start(batch.batch_id)).batch_id
+        try:
+            return await runs.open(batch.batch_id)
+        except NotAllowed:  # Its version is not approved. The caller gets no id, so keep none of the data.
+            with suppress(NotAllowed):
+                await self._context.stored(lambda stores: stores.batches.delete(self._school, batch.batch_id))
+            raise
 
     async def _request(self, template: str | Path, data: Data, **fields: str | None) -> ContractRequest:
         values = await asyncio.to_thread(contract_data.read, data)

@@ -37,9 +37,14 @@ def read(data: Mapping[str, object] | bytes) -> Data:
 
 def parse(raw: bytes | str, source: str = "the data") -> Data:
     """Read a JSON object into normal form. `source` names it in errors."""
+    return normalize(decode(raw, source), source)
+
+
+def decode(raw: bytes | str, source: str) -> object:
+    """JSON with exact numbers, and with its fields in the order that they came in."""
     _check_size(len(raw), source)
     try:
-        value = json.loads(
+        return json.loads(
             raw,
             parse_int=Decimal,
             parse_float=Decimal,
@@ -57,7 +62,6 @@ def parse(raw: bytes | str, source: str = "the data") -> Data:
         raise LimitExceeded(f"{source} is nested more than {MAX_DEPTH} levels deep. Flatten it.") from None
     except InvalidRequest as error:
         raise InvalidRequest(f"{source}: {error}") from None
-    return normalize(value, source)
 
 
 def normalize(data: object, source: str = "the data") -> Data:

@@ -8,17 +8,19 @@ from itertools import batched
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, func, insert, or_, update
+from sqlalchemy.orm import aliased
 from sqlmodel import col, select
 
 from engross.schemas import data
 from engross.schemas.base import new_id
 from engross.schemas.batches import BatchRecord, BatchReference, BatchState, Group, Tally
 from engross.schemas.digests import digest_of
-from engross.schemas.errors import EngrossError, KeyConflict, NotAllowed, NotFound
-from engross.schemas.jobs import UNFINISHED, Job, JobError
+from engross.schemas.errors import Cancelled, EngrossError, KeyConflict, NotAllowed, NotFound
+from engross.schemas.jobs import REPLACEABLE, UNFINISHED, Job, JobError
 from engross.schemas.schools import School
+from engross.storage import audit
 from engross.storage.blobs.retention import FOR_EVER, is_held
-from engross.storage.contracts import jobs
+from engross.storage.contracts import amendments, jobs
 from engross.storage.contracts.admission import Admission, CheckedRequest, Origin, Pin, Submission
 from engross.storage.database import Database
 from engross.storage.queries import add, change, fetch, fetch_first, fields_of
@@ -28,6 +30,8 @@ from engross.storage.templates.versions import require_approval
 GROUP_SIZE = 96
 GROUP_BYTES = 256 * 1024
 """A group is cut when it has this much data, so that a long contract holds up few others."""
+MAX_UNSTARTED = 20
+"""Checked sheets that a school keeps. A further one takes the place of the oldest."""
 
 _ITEMS_AT_ONCE = 500
 _UNSTARTED = timedelta(days=1)
@@ -36,6 +40,10 @@ _IS_UNADMITTED = col(BatchItemRow.data).is_not(None)
 _IS_PENDING = or_(
     _IS_UNADMITTED,
     exists().where(_ITS_JOB, col(JobRow.status).in_(UNFINISHED), col(BatchItemRow.verdict).is_(None)),
+)
+_IS_TROUBLED = or_(
+    col(BatchItemRow.verdict).is_not(None),
+    exists().where(_ITS_JOB, col(JobRow.status).in_(REPLACEABLE) | col(JobRow.voided_at).is_not(None)),
 )
 _SETTLE = update(BatchItemRow).filter_by(batch_id=bindparam("of_batch"), position=bindparam("at"))
 
@@ -131,6 +139,12 @@ class Batches:
             for item in sorted(found, key=lambda item: item.position)
         ]
 
+    def troubled(self, batch_id: str, limit: int) -> list[int]:
+        """The positions of the first items that are neither signed nor on their way."""
+        query = select(BatchItemRow.position).where(BatchItemRow.batch_id == batch_id, _IS_TROUBLED)
+        with self._database.read() as connection:
+            return list(connection.scalars(query.order_by(col(BatchItemRow.position)).limit(limit)))
+
     def start(self, school: str, batch_id: str, *, has_real_key: bool) -> BatchRecord:
         """Let a batch that is checked or stopped run. One with nothing left to issue is done at once."""
         with self._database.write() as connection:
@@ -206,6 +220,10 @@ class Batches:
                 }
         return {job.job_id: held[job.job_id] for job in fresh if job.job_id in held}
 
+    def has_work(self, school: str, batch_id: str) -> bool:
+        with self._database.read() as connection:
+            return bool(_groups(connection, _find(connection, school, batch_id).batch_id, _IS_PENDING, 1))
+
     def needs_real_key(self, school: str, batch_id: str) -> bool:
         with self._database.read() as connection:
             return _find(connection, school, batch_id).needs_real_key
@@ -239,15 +257,42 @@ class Batches:
             ]
             connection.execute(_SETTLE.where(_IS_UNADMITTED), changes)
 
-    def delete(self, school: str, batch_id: str) -> None:
-        """The record and its items. Its contracts stay."""
-        with self._database.write() as connection:
-            if _find(connection, school, batch_id, lock=True, unless=None).state == "running":
-                raise NotAllowed(f"Batch {batch_id} is running. Stop it first.")
-            if is_held(connection, school):
-                raise NotAllowed(f"School {school} is under a legal hold, so nothing was deleted.")
-            connection.execute(delete(BatchItemRow).filter_by(batch_id=batch_id))
-            connection.execute(delete(BatchRow).filter_by(batch_id=batch_id))
+    def delete(
+        self, school: str, batch_id: str, actor: str = audit.SERVICE, *, only_if: BatchState | None = None
+    ) -> None:
+        """The record and its items. Jobs that only its stop held back are cancelled, and the others stay."""
+        while True:
+            with self._database.write() as connection:
+                batch = _find(connection, school, batch_id, lock=True, unless=None)
+                if batch.state == "running" or only_if not in (None, batch.state):
+                    raise NotAllowed(f"Batch {batch_id} is {batch.state}. Stop it first.")
+                if is_held(connection, school):
+                    raise NotAllowed(f"School {school} is under a legal hold, so nothing was deleted.")
+                held_back = _held_back(connection, batch) if batch.state == "stopped" else []
+                for job in held_back:  # Or else the sweep would start them.
+                    amendments.stop(connection, job, JobError.of(Cancelled("Its batch was deleted.")), actor)
+                if not held_back:
+                    connection.execute(delete(BatchItemRow).filter_by(batch_id=batch_id))
+                    connection.execute(delete(BatchRow).filter_by(batch_id=batch_id))
+                    return
+
+    def discard_earlier_checks(self, batch: BatchRecord) -> None:
+        """Delete what the same person checked under this sheet's name and term, and any past the limit."""
+
+        def source(each: BatchRecord) -> tuple[object, ...]:
+            return each.actor, each.template, each.sheet, each.options and each.options.term
+
+        query = select(BatchRow).filter_by(school=batch.school, state="checked")
+        query = query.where(BatchRow.batch_id < batch.batch_id, col(BatchRow.options).is_not(None))
+        with self._database.read() as connection:
+            earlier = map(_record, fetch(connection, query.order_by(col(BatchRow.batch_id).desc())))
+        kept = 1
+        for each in earlier:
+            if source(each) != source(batch) and kept < MAX_UNSTARTED:
+                kept += 1
+                continue
+            with suppress(NotAllowed, NotFound):
+                self.delete(batch.school, each.batch_id, only_if="checked")
 
     def expire(self, schools: Sequence[School], limit: int, at: datetime) -> int:
         """Delete batches that nobody started in a day, and those past the period for which data is kept."""
@@ -260,7 +305,7 @@ class Batches:
                 due += fetch(connection, query.where(is_unstarted | (created <= at - kept)).limit(limit))
         for batch in due:
             with suppress(NotAllowed, NotFound):
-                self.delete(batch.school, batch.batch_id)
+                self.delete(batch.school, batch.batch_id, only_if=batch.state)
         return len(due)
 
 
@@ -270,6 +315,23 @@ def erase_items(connection: Connection, job: JobRow) -> None:
     if job.replaced_by:  # Its key now stands for another job.
         items = items.filter_by(job_id=job.job_id)
     connection.execute(items.values(name="", data=None, findings=[], error=None, verdict="erased"))
+
+
+def _held_back(connection: Connection, batch: BatchRow) -> list[JobRow]:
+    """Locks some of the jobs that the batch made, that no run has taken, and that no other batch wants."""
+    other = aliased(BatchItemRow)
+    is_wanted = exists().where(
+        col(other.school) == JobRow.school,
+        col(other.key) == JobRow.key,
+        col(other.batch_id) != batch.batch_id,
+        col(other.batch_id) == BatchRow.batch_id,
+        col(BatchRow.state).in_(["running", "stopped"]),
+    )
+    query = select(JobRow).filter_by(status="queued", owner_run_id=None).join(BatchItemRow, _ITS_JOB)
+    query = query.where(BatchItemRow.batch_id == batch.batch_id, col(JobRow.admitted_at) >= batch.created_at)
+    return fetch(
+        connection, query.where(~is_wanted).limit(GROUP_SIZE).with_for_update(key_share=True, of=JobRow)
+    )
 
 
 def _in_groups(items: Iterable[NewItem]) -> Iterator[dict[str, object]]:

@@ -12,6 +12,7 @@ from engross.schemas.errors import TooManyRequests, Unavailable
 MIB = 1 << 20
 SMALL_BYTES = 64 * 1024
 CONTRACT_BYTES = data.MAX_BYTES
+BATCH_BYTES = data.MAX_BYTES
 LARGE_BYTES = 4 * MIB
 """Parsing takes many times a body's size in memory, so only a few larger ones are in hand at once."""
 PREVIEW_BYTES = LARGE_BYTES

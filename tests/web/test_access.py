@@ -27,7 +27,7 @@ NOTHING = {
     "job_id": "job_0",
     "event_id": "evt_0",
     "draft_id": "draft_0",
-    "run_id": "batch_0",
+    "batch_id": "batch_0",
     "name": "unheard-of",
     "reference": "unheard-of@sha256:" + "0" * 64,
     "path": "body.md",
@@ -84,7 +84,7 @@ async def test_to_another_school_every_real_id_is_like_one_that_does_not_exist(f
         "job_id": job.job_id,
         "event_id": (await engross.events.list())[0].event_id,
         "draft_id": draft.headers["location"].rpartition("/")[2],
-        "run_id": batch.headers["location"].rpartition("/")[2],
+        "batch_id": batch.headers["location"].rpartition("/")[2],
         "name": "agreement",
         "reference": version.reference,
     }

@@ -14,7 +14,7 @@ from engross.web.api import examples
 from engross.web.server import listen
 from support.front import Caller, client_for, problem
 from support.servers import Temporal
-from support.site import AGREEMENT, ENGROSS, clean_environment, eventually
+from support.site import AGREEMENT, ENGROSS, clean_environment, eventually, sample
 
 
 @asynccontextmanager
@@ -45,12 +45,16 @@ async def test_serve_accepts_jobs_while_temporal_is_down_and_they_get_done(tmp_p
             for name in ("polled", "forgotten"):
                 assert (await issuer.issue(name, template=version.reference)).status_code == 202
             assert (await issuer.get("/v1/contracts/polled?wait=0.2")).json()["status"] == "queued"
+            many = {"template": version.reference, "contracts": {"batched": sample()}}
+            batch = (await issuer.post("/v1/batches", json=many)).headers["location"]
+            assert (await issuer.get(f"{batch}?wait=0.2")).json()["progress"]["pending"] == 1
 
             await asyncio.to_thread(temporal.start)
             try:
                 async with worker.serve(settings, ["contracts"], renderer=renderer):
                     assert (await issuer.get("/v1/contracts/polled?wait=60")).json()["status"] == "signed"
                     await eventually(lambda: is_signed(engross, "forgotten"))
+                    await eventually(lambda: is_signed(engross, "batched"))
             finally:
                 temporal.__exit__()
     assert "Ada Li" not in (tmp_path / "log").read_text()

@@ -48,6 +48,7 @@ and has one role. Errors are RFC 9457 problem details, with field paths in `erro
 | What | Limit | Past it |
 |---|---|---|
 | Body of a contract | {limits.size(limits.CONTRACT_BYTES)} | 413 |
+| Body of a batch | {limits.size(limits.BATCH_BYTES)} | 413 |
 | Body of a preview | {limits.size(limits.PREVIEW_BYTES)} | 413 |
 | An uploaded template or file | {limits.size(limits.UPLOAD_BYTES)} | 413 |
 | Any other body | {limits.size(limits.SMALL_BYTES)} | 413 |

@@ -10,20 +10,22 @@ from engross.batches.sheets.rows import MAX_FILE_BYTES
 from engross.schemas.batches import BatchOptions
 from engross.schemas.errors import InvalidRequest
 from engross.web import limits
-from engross.web.access import Heavy
+from engross.web.access import Heavy, state_of
+from engross.web.api.batches import ResultKind, results_of
 from engross.web.bodies import Form, read_form
 from engross.web.console.session import Issuer
 from engross.web.console.views import go_to, page
 
-_MOST_LISTED = 100
+_BATCHES_LISTED = 20
 
 router = APIRouter(prefix="/batches")
 
 
 @router.get("")
-async def upload_form(visitor: Issuer, request: Request) -> Response:
-    names = await visitor.template_names()
-    return page(request, "batches", names=names, batches=await visitor.engross.batches.list())
+async def upload_form(visitor: Issuer, request: Request, before: str | None = None) -> Response:
+    batches = await visitor.engross.batches.list(limit=_BATCHES_LISTED + 1, before=before)
+    listed, has_older = batches[:_BATCHES_LISTED], len(batches) > _BATCHES_LISTED
+    return page(request, "batches", names=await visitor.template_names(), batches=listed, has_older=has_older)
 
 
 @router.post("")
@@ -36,6 +38,36 @@ async def check(visitor: Issuer, _: Heavy, request: Request) -> Response:
         with await visitor.engross.batches.check(form.text("template"), path, _options(form)) as batch:
             record = await batch.save(filename)
     return go_to(visitor, "batches", record.batch_id)
+
+
+@router.get("/{batch_id}")
+async def watch(visitor: Issuer, request: Request, batch_id: str) -> Response:
+    batch = await visitor.engross.batches.status(batch_id)
+    troubles = [] if batch.state == "running" else await visitor.engross.batches.troubles(batch_id)
+    return page(request, "batch", batch=batch, progress=batch.progress, troubles=troubles)
+
+
+@router.post("/{batch_id}/resume")
+async def resume(visitor: Issuer, request: Request, batch_id: str) -> Response:
+    await visitor.engross.batches.resume(batch_id, dispatch=state_of(request).dispatcher.add_batch)
+    return go_to(visitor, "batches", batch_id)
+
+
+@router.post("/{batch_id}/stop")
+async def stop(visitor: Issuer, batch_id: str) -> Response:
+    await visitor.engross.batches.stop(batch_id)
+    return go_to(visitor, "batches", batch_id)
+
+
+@router.post("/{batch_id}/delete")
+async def delete(visitor: Issuer, batch_id: str) -> Response:
+    await visitor.engross.batches.delete(batch_id)
+    return go_to(visitor, "batches")
+
+
+@router.get("/{batch_id}/results.{kind}")
+async def results(visitor: Issuer, _: Heavy, batch_id: str, kind: ResultKind) -> Response:
+    return await results_of(visitor, batch_id, kind)
 
 
 def _options(form: Form) -> BatchOptions:

@@ -93,6 +93,6 @@ def _in_temporal(visitor: Visitor, job: Job) -> str | None:
     ui_url = visitor.engross.connection.ui_url
     if not (ui_url and visitor.key.may("operate")):
         return None
-    workflow = quote(workflow_id(job.school, job.key), safe="")
+    workflow = quote(job.workflow_id or workflow_id(job.school, job.key), safe="")
     namespace = visitor.engross.settings.temporal_namespace
     return f"{ui_url.rstrip('/')}/namespaces/{namespace}/workflows/{workflow}"

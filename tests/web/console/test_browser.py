@@ -177,10 +177,7 @@ async def test_a_sheet_is_checked_issued_and_downloaded_and_a_dropped_pdf_is_ver
     assert len(pdfs) == 2
     assert set(map(digest_of, pdfs)) == set(map(digest_of, site.signed_pdfs()))
     async with serving(site) as second:
-        assert (
-            "Upload the same sheet"
-            in (await (await second.console()).get(page.url.removeprefix(front.url))).text
-        )
+        assert "Partly signed" in (await (await second.console()).get(page.url.removeprefix(front.url))).text
 
     await link(page, "See the job").click()
     await expect(page.get_by_text("U+4E2D").first).to_be_visible()
