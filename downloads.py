@@ -17,9 +17,11 @@ def save_contract(path: Path, pdf: bytes) -> bool:
 
 def must_write(path: Path, pdf: bytes) -> bool:
     """Whether the file lacks the contract. Raises if it holds another that would be lost."""
-    if path.is_file() and path.read_bytes().startswith(pdf):
+    held = path.read_bytes() if path.is_file() else b""
+    if held.startswith(pdf):
         return False
-    refuse_if_countersigned(path)
+    if not pdf.startswith(held):  # An earlier revision loses nothing.
+        refuse_if_countersigned(path)
     return True
 
 

@@ -1,7 +1,7 @@
 """Erasing a contract's personal data, everywhere that engross has put it.
 
 1. The records, in one transaction that also notes what is left to do (`storage/erasure.py`).
-2. The blob store, with every version of each object.
+2. The blob store, with every version of each object, and the messages that were saved in the home.
 3. What deleted rows have left in SQLite's file (`storage/scrubbing.py`).
 4. Temporal's history (`temporal/erasure.py`), and the embedded server's file.
 
@@ -15,6 +15,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from filelock import AsyncFileLock
 from temporalio.client import Client
 
+from engross.parties.mail import delete_saved
 from engross.schemas.contracts import Caller
 from engross.schemas.errors import Unavailable
 from engross.schemas.runs import Run, workflow_id
@@ -54,6 +55,7 @@ async def finish(
     """Steps 2 to 4, waiting up to `seconds` for each. Returns how many of the erasures are done."""
 
     async def purge(erasure: PendingErasure) -> bool:
+        await stores.run(delete_saved, settings, erasure.job_id)
         return await stores.run(stores.blobs.purge, erasure.job_id, upload_may_land=not erasure.is_settled)
 
     async def forget_runs(erasure: PendingErasure) -> bool:

@@ -1,13 +1,16 @@
 """Settings, read from `ENGROSS_*` variables. docs/operations.md describes each."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from engross import home as homes
+from engross.schemas.addresses import Address
 from engross.schemas.base import problems_of
 from engross.schemas.errors import InvalidSettings
 from engross.schemas.evidence import Level
@@ -17,6 +20,21 @@ PREFIX = "ENGROSS_"
 
 def _absolute(path: Path) -> Path:
     return Path(os.path.expanduser(path)).resolve()  # noqa: PTH111 (it refuses a name such as ~old)
+
+
+def _public_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.query or parts.fragment:
+        raise ValueError("must be a URL such as https://sign.example.org")
+    return url.rstrip("/")
+
+
+def _smtp_url(url: SecretStr) -> SecretStr:
+    with suppress(ValueError):
+        parts = urlsplit(url.get_secret_value())
+        if parts.scheme in ("smtp", "smtps") and parts.hostname and parts.port != 0:
+            return url
+    raise ValueError("must be smtp://[USER:PASSWORD@]HOST[:PORT], or smtps://…")
 
 
 class Settings(BaseSettings):
@@ -55,6 +73,10 @@ class Settings(BaseSettings):
     preview_processes: PositiveInt = 1
     previews_per_second: PositiveFloat = 4
 
+    public_url: Annotated[str, AfterValidator(_public_url)] | None = None
+    smtp_url: Annotated[SecretStr, AfterValidator(_smtp_url)] | None = None
+    mail_from: Address | None = None
+
     webhooks_allow_private: bool = False
     monitor_address: str | None = None
     log_format: Literal["json", "console"] | None = None
@@ -80,6 +102,11 @@ class Settings(BaseSettings):
     def temporal_file(self) -> Path:
         """Where the embedded Temporal server keeps its history."""
         return self.home / "temporal.db"
+
+    @property
+    def mail_folder(self) -> Path:
+        """Where messages are saved, outside production, when there is no mail server."""
+        return self.home / "mail"
 
     def private_home(self) -> Path:
         """The home folder, made readable by its owner only."""

@@ -31,16 +31,19 @@ from engross.activities.events import EventActivities
 from engross.activities.evidence import EvidenceActivities
 from engross.activities.lanes import GroupLane, Lane
 from engross.activities.ownership import OwnershipActivities
+from engross.activities.parties import MailActivities, PartyActivities
 from engross.activities.previews import PreviewActivities
 from engross.activities.sweep import SweepActivities
 from engross.activities.templates import TemplateActivities
 from engross.embedded.membership import is_embedded
 from engross.embedded.request_files import RequestFiles
+from engross.parties.mail import Mailer
 from engross.processes.pool import ProcessPool
 from engross.processes.renderer import ChildRenderer, Measured, Rendered, Renderer, Source
 from engross.schemas.batches import GROUPS_QUEUE
 from engross.schemas.errors import InvalidSettings
 from engross.schemas.events import EVENTS_QUEUE
+from engross.schemas.parties import PARTIES_QUEUE
 from engross.schemas.runs import CONTRACTS_QUEUE, PREVIEWS_QUEUE
 from engross.settings import Settings
 from engross.signers import Signer, Signers
@@ -51,8 +54,19 @@ from engross.temporal.client import reachable, register_search_attributes
 from engross.temporal.connection import Connection
 from engross.temporal.events import dispatch
 from engross.temporal.interceptors import WorkerInterceptor
+from engross.temporal.parties import wake_overdue
 from engross.temporal.sweep import schedule_sweep
-from engross.workflows import batches, contracts, events, evidence, ownership, previews, sweep, templates
+from engross.workflows import (
+    batches,
+    contracts,
+    events,
+    evidence,
+    ownership,
+    parties,
+    previews,
+    sweep,
+    templates,
+)
 from engross.workflows.steps import Activity
 
 __all__ = ["ChildRenderer", "Measured", "Rendered", "Renderer", "Signer", "Source", "serve"]
@@ -89,6 +103,7 @@ async def serve(
             issuing = ContractActivities(stores, signers, *wiring.lanes(renderer))
             await wiring.contracts(issuing, signers)
             await wiring.groups(issuing, signers)
+            await wiring.parties(signers)
             await wiring.events()
         if PREVIEWS_QUEUE in queues:
             await wiring.previews()
@@ -184,10 +199,36 @@ class _Wiring:
             max_concurrent_activities=4,
         )
 
+    async def parties(self, signers: Signers) -> None:
+        """They have a queue of their own, so that runs which wait for weeks do not fill the cache."""
+        settings = self.settings
+        pool = ProcessPool(1, settings.render_memory_mb, settings.render_seconds)
+        self.stack.push_async_callback(pool.close)
+        collecting = PartyActivities(self.stores, settings, signers, pool)
+        await self._poll(
+            PARTIES_QUEUE,
+            [parties.CollectSignatures],
+            [
+                parties.review.served_by(collecting.review),
+                parties.invite.served_by(collecting.invite),
+                parties.seal.served_by(collecting.seal),
+                parties.audit.served_by(collecting.audit),
+            ],
+            max_concurrent_activities=2 * settings.render_processes + 6,
+            max_cached_workflows=64,
+        )
+        waking = asyncio.create_task(wake_overdue(await self.connection.client(), self.stores))
+        self.stack.callback(waking.cancel)
+
     async def events(self) -> None:
         """They have slots of their own, so that receivers which hang hold up no contract."""
         sending = EventActivities(self.stores, allow_private=self.settings.webhooks_allow_private)
-        activities = [events.deliver.served_by(sending.deliver), events.give_up.served_by(sending.give_up)]
+        mailer = Mailer(self.settings, may_save=is_embedded(self.settings) or not self.settings.production)
+        activities = [
+            events.deliver.served_by(sending.deliver),
+            events.give_up.served_by(sending.give_up),
+            parties.send_mail.served_by(MailActivities(self.stores, self.settings, mailer).send_mail),
+        ]
         await self._poll(EVENTS_QUEUE, [events.DeliverEvent], activities, max_concurrent_activities=100)
         dispatching = asyncio.create_task(dispatch(await self.connection.client(), self.stores))
         self.stack.callback(dispatching.cancel)

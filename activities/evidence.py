@@ -56,10 +56,13 @@ class EvidenceActivities:
             raise ContentLost(f"The audit entries of job {job_id} are gone. Run `engross audit verify`.")
         first, last = entries[0].sequence, entries[-1].sequence
         checkpoint = stores.chains.checkpoint(school, covering=last) or self._checkpoint(school, signer)
+        newest, scans = stores.revisions.proof(school, job_id, entries)
         evidence = Evidence(
             key=job.key,
             job_id=job_id,
-            pdf=stores.jobs.signed_pdf(school, job_id),
+            pdf=stores.jobs.signed_pdf(school, job_id, issued=True),
+            newest=newest,
+            scans=scans,
             template=stores.versions.files(school, job.template_version),
             data=stores.blobs.get_if_kept(school, job.input_digest, job_id, "input"),
             entries=entries,

@@ -12,6 +12,7 @@ from engross.embedded.request_files import RequestFiles
 from engross.schemas.base import now
 from engross.schemas.contracts import ContractRequest, JobReference, RequestFile
 from engross.schemas.digests import short
+from engross.schemas.errors import Forbidden
 from engross.schemas.jobs import Job
 from engross.schemas.runs import Claim, Ending, Following, Run
 from engross.signers import Signers
@@ -59,10 +60,18 @@ class OwnershipActivities:
         is_anonymous = self._files.required and isinstance(request, ContractRequest)
         if isinstance(request, RequestFile):
             request = ContractRequest.of(self._files.read(request.request_file))
+        if request.invite and is_anonymous:
+            raise Forbidden(
+                "Any user of this machine can reach the embedded Temporal server, so it invites nobody by "
+                "itself. Save the request as a file in the home's folder `requests`, and start the workflow "
+                'with {"request_file": "NAME"}.'
+            )
         if request.key:  # Noted first, since the history of a run that is refused holds data too.
             self._stores.erasures.note_run(request.school, request.key, run)
         origin = Origin("temporal", self._has_real_key(request.school), is_anonymous, run.first_run_id)
         job = self._stores.admission.admit(request, origin)
+        if request.invite:
+            self._stores.invitations.request(job.school, job.job_id, origin.actor)
         return self._claim(job.school, job.job_id, run, since)
 
     def _claim(self, school: str, job_id: str, run: Run, since: datetime, gone: Run | None = None) -> Claim:

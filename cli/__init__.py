@@ -22,6 +22,7 @@ from engross.cli import (
     events,
     evidence,
     operations,
+    parties,
     schools,
     services,
     templates,
@@ -39,6 +40,7 @@ app = App(
 for module in (
     contracts,
     batches,
+    parties,
     operations,
     evidence,
     audit,

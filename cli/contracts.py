@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import App, Parameter
 
 from engross.cli import text
+from engross.cli.parties import see_invited
 from engross.cli.shell import Shell, check_output, read_file, template_argument
 from engross.cli.templates import template_to_sign
 
@@ -29,6 +30,7 @@ async def issue(
     out: Path | None = None,
     no_wait: bool = False,
     supersedes: str | None = None,
+    invite: bool = False,
     shell: Shell,
 ) -> int:
     """Issue one signed contract. The same key and request always give the same contract.
@@ -47,16 +49,18 @@ async def issue(
         Return as soon as the job is recorded and started.
     supersedes
         The key of a signed contract that this one corrects.
+    invite
+        Once it is signed, invite its other parties to sign, unless they ever were.
     """
     check_output(out, data, is_contract=True)
     values = _read_data(data)
     source = await template_to_sign(template, shell)
     asked_at = datetime.now(UTC)
-    job = await shell.engross.contracts.submit(source, values, key=key, supersedes=supersedes)
+    job = await shell.engross.contracts.submit(source, values, key=key, supersedes=supersedes, invite=invite)
     if key is None and job.admitted_at < asked_at:
         shell.note(f"This data was sent before, as job {job.job_id}. To sign it anew, give --key.")
     if job.finished or not no_wait:
-        return await _deliver(job, out, shell)
+        return await _deliver(job, out, shell, invite=invite)
     shell.show(job, text.job_record(job))
     if out:
         shell.note(f"{out} is not written with --no-wait. Use `engross download {_naming(job)} --out FILE`.")
@@ -81,10 +85,16 @@ async def status(key: str, /, *, wait: bool = False, shell: Shell) -> None:
 
 
 @commands.command
-async def download(key: str, /, *, out: Path, shell: Shell) -> int:
-    """Write a contract's signed PDF to a file, waiting for the job if it is under way."""
+async def download(key: str, /, *, out: Path, issued: bool = False, shell: Shell) -> int:
+    """Write a contract's newest revision to a file, waiting for the job if it is under way.
+
+    Parameters
+    ----------
+    issued
+        The file as it was issued, with the school's signature alone.
+    """
     check_output(out, is_contract=True)
-    return await _deliver(await shell.engross.contracts.status(key), out, shell)
+    return await _deliver(await shell.engross.contracts.status(key), out, shell, issued=issued)
 
 
 @commands.command
@@ -121,7 +131,9 @@ def _read_data(path: Path) -> Data:
     return data.parse(read_file(path, data.MAX_BYTES), str(path))
 
 
-async def _deliver(job: Job, out: Path | None, shell: Shell) -> int:
+async def _deliver(
+    job: Job, out: Path | None, shell: Shell, *, issued: bool = False, invite: bool = False
+) -> int:
     contracts = shell.engross.contracts
     if not job.finished:
         job = await contracts.wait(job.job_id, _SLOW_SECONDS)
@@ -130,8 +142,12 @@ async def _deliver(job: Job, out: Path | None, shell: Shell) -> int:
         hint = f"Is {worker} running?" if job.status == "queued" else "`engross status` shows its attempts."
         shell.note(f"Job {job.job_id} is still {job.status}. {hint} Ctrl-C stops waiting, and loses nothing.")
         job = await contracts.wait(job.job_id)
+    is_sound = job.status == "signed"
+    if is_sound and invite:
+        is_sound = await see_invited([job.job_id], shell)
+        job = await contracts.status(job.job_id)
     if job.status == "signed" and out:
-        _save(await contracts.download(job.job_id), out, shell)
+        _save(await contracts.download(job.job_id, issued=issued), out, shell)
     shell.show(job, text.job_record(job))
     if job.error:
         shell.note(f"{job.error.code}: {job.error.message}")
@@ -141,7 +157,7 @@ async def _deliver(job: Job, out: Path | None, shell: Shell) -> int:
         )
     elif job.status == "signed":
         _remark_on(job, shell)
-    return 0 if job.status == "signed" else 1
+    return 0 if is_sound else 1
 
 
 def _save(pdf: bytes, out: Path, shell: Shell) -> None:

@@ -33,7 +33,7 @@ async def verify(
     """
     from engross.evidence.archive import MAX_BYTES
 
-    trusted = [certificate for path in trust for certificate in _certificates(path)]
+    trusted = [certificate for path in trust for certificate in certificates_in(path)]
     found = await shell.engross.evidence.verify(read_file(file, MAX_BYTES), trusted, all_schools=True)
     steps = [f"{step.number:2}. {step.name}: {step.outcome}. {step.detail}" for step in found.steps]
     shell.show(found, "\n".join([*steps, "", _verdict(found), *_on_record(found)]))
@@ -64,7 +64,7 @@ async def reproduce(key: str, /, *, shell: Shell) -> int:
     return 0 if result.ok else 1
 
 
-def _certificates(path: Path) -> list[bytes]:
+def certificates_in(path: Path) -> list[bytes]:
     from engross.documents.signing.certificates import read_certificates
 
     return read_certificates(read_file(path), str(path))

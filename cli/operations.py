@@ -24,6 +24,8 @@ class Filters:
     failed: bool = False
     """Only failed jobs."""
     status: Literal["queued", "running", "signed", "failed", "cancelled", "erased"] | None = None
+    completion: Literal["awaiting", "completed", "declined", "expired", "withdrawn"] | None = None
+    """Only contracts whose other parties were invited, and stand so."""
     error: str | None = None
     """Only jobs with this error code."""
     template: str | None = None
@@ -41,7 +43,8 @@ class Filters:
             raise InvalidRequest(f"--error {self.error} is no error code. Spell it as `engross list` does.")
         fields = {"error": self.error, "template": self.template, "all_schools": self.all_schools}
         since = _instant(self.since) if self.since else None
-        return JobFilter.of({"status": "failed" if self.failed else self.status, "since": since, **fields})
+        status = "failed" if self.failed else self.status
+        return JobFilter.of({"status": status, "completion": self.completion, "since": since, **fields})
 
 
 _NO_FILTERS = Filters()

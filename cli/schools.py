@@ -39,8 +39,18 @@ class Changes:
     """Without it, no signed contract is ever deleted."""
     legal_hold: Switch = None
     """Stop retention and erasure."""
+    name: str | None = None
+    """The school's name in mail and on the signing page."""
+    contact: str | None = None
+    """The e-mail address for parties' replies and questions."""
+    sign_within_days: str | None = None
+    """How long parties have to sign. Without it, 14."""
+    remind_every_days: str | None = None
+    """Without it, 3. With 0, nobody is reminded."""
+    require_code: Switch = None
+    """Parties must also give a one-time code, which is mailed."""
     webhook_url: str | None = None
-    """Where to send contract.signed and contract.failed."""
+    """Where to send events, such as contract.signed."""
 
     def given(self) -> dict[str, object]:
         changes = {name: value for name, value in asdict(self).items() if value is not None}
@@ -70,11 +80,13 @@ async def set_(slug: str | None = None, /, *, changes: Changes = _NO_CHANGES, sh
 async def list_schools(*, shell: Shell) -> None:
     """List the schools, with the settings that differ from the defaults."""
     schools = await shell.engross.schools.list()
-    rows = (
-        [each.slug, each.created_at, ", ".join(f"{name}={value}" for name, value in each.settings if value)]
-        for each in schools
-    )
+    rows = ([each.slug, each.created_at, _departures(each)] for each in schools)
     shell.show(schools, text.table(["SCHOOL", "CREATED", "SETTINGS"], rows))
+
+
+def _departures(result: School) -> str:
+    changed = result.settings.model_dump(exclude_defaults=True)
+    return ", ".join(f"{name}={value}" for name, value in changed.items())
 
 
 def _show(result: School, shell: Shell) -> None:

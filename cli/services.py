@@ -89,8 +89,9 @@ async def worker(*, queue: Literal["contracts", "previews"] | None = None, shell
 
 async def _serve_on(listener: socket, shell: Shell, announce: Callable[[], None]) -> None:
     from engross.web.app import create_app
-    from engross.web.server import serve_until_signalled
+    from engross.web.server import serve_until_signalled, url_of
 
+    shell.engross.parties.note_served_at(url_of(listener))
     # A Ctrl-C from the slow imports takes effect at this await, and not halfway through uvicorn's start.
     app = await asyncio.to_thread(create_app, shell.engross)
     await serve_until_signalled(app, listener, announce)

@@ -30,4 +30,5 @@ def cell(value: object) -> str:
 def job_record(job: Job) -> str:
     error = job.error and f"{job.error.code}: {job.error.message}"
     steps = ", ".join(f"{attempt.step} {attempt.outcome or 'running'}" for attempt in job.attempts)
-    return fields(dict(job) | {"attempts": steps or None, "error": error})
+    parties = ", ".join(f"{party.field} {party.state}" for party in job.parties)
+    return fields(dict(job) | {"attempts": steps or None, "parties": parties or None, "error": error})

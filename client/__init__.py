@@ -15,6 +15,7 @@ from engross.client.erasure import Erasure
 from engross.client.events import Events
 from engross.client.evidence import Evidence
 from engross.client.operations import Operations
+from engross.client.parties import Parties
 from engross.client.schools import Schools
 from engross.client.statistics import Statistics
 from engross.client.templates import Templates
@@ -62,6 +63,10 @@ class Engross:
     @property
     def contracts(self) -> Contracts:
         return Contracts(self._context)
+
+    @property
+    def parties(self) -> Parties:
+        return Parties(self._context)
 
     @property
     def templates(self) -> Templates:

@@ -54,12 +54,14 @@ class Contracts:
         key: str | None = None,
         version: str | None = None,
         supersedes: str | None = None,
+        invite: bool = False,
     ) -> Job:
         """Record the job, start its workflow and return at once. The same request gives the same job.
 
         `template` is a name, `name@version`, or the `Path` of a folder to commit and use. Without a `key`, a
         live contract with the same template name, data and `supersedes` is the answer. If Temporal is
         down this raises `Unavailable`, but the job stays recorded and the sweep starts it.
+        With `invite`, its other parties are invited once it is signed, unless they ever were.
         """
         request = await self._request(template, data, key=key, version=version, supersedes=supersedes)
         checked = await self._context.stored(lambda stores: self._check(stores, request))
@@ -68,6 +70,11 @@ class Contracts:
                 self._context.temporal()
             )  # The embedded stack may refuse the caller's key. Bind nothing then.
         job = await self._context.stored(lambda stores: stores.admission.bind(checked))
+        if invite:
+            actor = self._context.caller.actor
+            await self._context.stored(
+                lambda stores: stores.invitations.request(job.school, job.job_id, actor)
+            )
         await self.start(job)
         return job
 
@@ -137,9 +144,11 @@ class Contracts:
                         raise error
         return job if job.finished else await self.status(job.job_id)
 
-    async def download(self, key: str) -> bytes:
-        """The signed PDF, checked against its recorded digest."""
-        return await self._context.stored(lambda stores: stores.jobs.signed_pdf(self._school, key))
+    async def download(self, key: str, *, issued: bool = False) -> bytes:
+        """The newest revision, checked against its digest. As `issued`, the school alone has signed it."""
+        return await self._context.stored(
+            lambda stores: stores.jobs.signed_pdf(self._school, key, issued=issued)
+        )
 
     async def list(
         self, only: JobFilter | None = None, *, limit: int = 50, before: str | None = None

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator, StrictBool, model_validator
 
 from engross.schemas.base import OneLine, Request
 from engross.schemas.digests import Digest
@@ -51,6 +51,8 @@ class ContractRequest(Request):
     data_ref: Digest | None = None
     """In place of `data`: the digest of a JSON blob in the school's part of the blob store."""
     supersedes: Key | None = None
+    invite: StrictBool = False
+    """Invite the other parties once it is signed. It is no part of what makes two requests the same."""
 
     @model_validator(mode="after")
     def _says_each_thing_once(self) -> Self:

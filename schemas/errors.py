@@ -83,6 +83,14 @@ class NotAllowed(BadInput):
     http_status = 409
 
 
+class LinkClosed(NotAllowed):
+    """A signing link is used, replaced, expired or withdrawn, or waits for an earlier party."""
+
+
+class WrongCode(BadInput):
+    """A one-time code is missing, mistaken or spent."""
+
+
 class Unauthenticated(BadInput):
     """The request has no access key, or one that is unknown or revoked."""
 

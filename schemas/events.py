@@ -1,4 +1,4 @@
-"""Completion events, sent to a school's webhook."""
+"""Events in the life of a contract, sent to a school's webhook."""
 
 from datetime import datetime
 from typing import Literal
@@ -7,6 +7,19 @@ from engross.schemas.base import Result
 
 EVENTS_QUEUE = "events"
 
+EventType = Literal[
+    "contract.signed",
+    "contract.failed",
+    "contract.voided",
+    "contract.superseded",
+    "contract.reminder_due",
+    "contract.undeliverable",
+    "contract.party_signed",
+    "contract.completed",
+    "contract.declined",
+    "contract.expired",
+    "contract.withdrawn",
+]
 Delivery = Literal["pending", "sending", "delivered", "failed"]
 
 
@@ -15,7 +28,7 @@ class Event(Result):
     """The `webhook-id` header, the same each time that the event is sent."""
     school: str
     job_id: str
-    type: Literal["contract.signed", "contract.failed"]
+    type: EventType
     created_at: datetime
     status: Delivery
     last_error: str | None

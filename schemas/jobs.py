@@ -3,12 +3,14 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, Field
 
 from engross.schemas.base import OneLine, Request, Result
 from engross.schemas.errors import EngrossError
 
 Status = Literal["queued", "running", "signed", "failed", "cancelled", "erased"]
+Completion = Literal["awaiting", "completed", "declined", "expired", "withdrawn"]
+PartyState = Literal["waiting", "invited", "answered", "signed", "declined", "expired", "withdrawn"]
 StepName = Literal["admit", "render", "measure", "sign", "audit"]
 
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
@@ -44,6 +46,15 @@ class JobError(Result):
         return EngrossError.from_code(self.code, self.message)
 
 
+class PartyRecord(Result):
+    field: str
+    state: PartyState
+    """`waiting` is for an earlier party. `answered` is stored, and not in the file yet."""
+    invited_at: datetime | None
+    answered_at: datetime | None
+    signed_at: datetime | None
+
+
 class Job(Result):
     job_id: str
     school: str
@@ -73,6 +84,11 @@ class Job(Result):
     """Of the run that owns the job, or last did. That of a group is shared by its jobs."""
     needs_real_key: bool = False
     """It was asked for or begun under a real key, so the development key never signs it."""
+    completion: Completion | None = None
+    """None until its other parties are invited."""
+    parties: list[PartyRecord] = Field(default_factory=list)
+    final_digest: str | None = None
+    """Of the file that everyone has signed."""
 
     @property
     def finished(self) -> bool:
@@ -81,6 +97,7 @@ class Job(Result):
 
 class JobFilter(Request):
     status: Status | None = None
+    completion: Completion | None = None
     error: OneLine | None = None
     template: OneLine | None = None
     """A name, or `name@version`."""

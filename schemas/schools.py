@@ -3,9 +3,11 @@
 from datetime import datetime
 from typing import Annotated
 
-from pydantic import AfterValidator, HttpUrl, PositiveInt
+from pydantic import AfterValidator, Field, HttpUrl, PositiveInt
 
+from engross.schemas.addresses import Address
 from engross.schemas.base import OneLine, Request, Result
+from engross.schemas.parties import Name
 
 
 def _web_address(text: str) -> str:
@@ -37,6 +39,16 @@ class SchoolSettings(Request):
     keep_signed_days: PositiveInt | None = None
     legal_hold: bool = False
     """Stops retention and erasure."""
+
+    name: Name | None = None
+    """As parties read it. Without it, `school.name` in the contract's data, or else the slug."""
+    contact: Address | None = None
+    """Where parties' replies and questions go. Without it, `school.email` in the contract's data."""
+    sign_within_days: Annotated[int, Field(ge=1, le=366)] = 14
+    remind_every_days: Annotated[int, Field(ge=0, le=366)] = 3
+    """0 sends no reminders."""
+    require_code: bool = False
+    """A party must also give a one-time code, which is mailed."""
 
     webhook_url: Annotated[OneLine, AfterValidator(_web_address)] | None = None
 

@@ -19,6 +19,7 @@ from engross.storage.blobs import Role
 from engross.storage.blobs.retention import is_held
 from engross.storage.contracts import attempts, jobs
 from engross.storage.database import Database
+from engross.storage.parties import completions
 from engross.storage.queries import add, add_if_absent, fetch_first
 from engross.storage.scrubbing import scrub
 from engross.storage.tables import AttemptRow, BlobUseRow, EntryRow, ErasureRow, EventRow, JobRow, RunRow
@@ -109,13 +110,18 @@ def _settles_at(connection: Connection, job: JobRow) -> datetime:
         col(AttemptRow.step).in_(["render", "sign"]),
         col(AttemptRow.outcome).in_([attempts.ABANDONED, Unavailable.__name__]),
     )
-    bundled = select(func.max(BlobUseRow.since)).filter_by(holder=job.job_id, role="bundle")
+    bundled = select(func.max(BlobUseRow.since)).where(
+        BlobUseRow.holder == job.job_id, col(BlobUseRow.role).in_(["bundle", "unreleased"])
+    )
     moments = filter(None, [connection.scalar(interrupted), connection.scalar(bundled)])
     return max((moment + LONGEST_UPLOAD for moment in moments), default=now())
 
 
 def _erase(connection: Connection, job: JobRow, actor: str) -> None:
-    cleared = dict.fromkeys([*PERSONAL_DIGESTS, *jobs.NO_CANDIDATE, "error_code", "error_message"])
+    completions.erase(connection, job)
+    cleared = dict.fromkeys(
+        [*PERSONAL_DIGESTS, *jobs.NO_CANDIDATE, "completion", "error_code", "error_message"]
+    )
     jobs.change(connection, job, status="erased", finished_at=job.finished_at or now(), **cleared)
     batches.erase_items(connection, job)
     connection.execute(delete(EventRow).filter_by(job_id=job.job_id))

@@ -1,4 +1,4 @@
-"""The outbox of webhook events. An event is written in the transaction that ends its job."""
+"""The outbox of webhook events. An event is written in the transaction of the change that it tells of."""
 
 import json
 from base64 import b64encode
@@ -85,11 +85,21 @@ def record_endings(connection: Connection, ended: Sequence[JobRow]) -> None:
     """Add the events of one school's jobs that were just signed or have just failed, if it has a webhook."""
     if settings_of(connection, ended[0].school).webhook_url:
         for job in ended:
-            kind = f"contract.{job.status}"
-            body = {"type": kind, "timestamp": now().isoformat(), "data": fields_of(job, *_TOLD)}
-            content = json.dumps(body, sort_keys=True).encode()
-            about = fields_of(job, "school", "job_id")
-            add(connection, EventRow, event_id=new_id("evt"), type=kind, body=content, **about)
+            _add(connection, job, job.status)
+
+
+def record(connection: Connection, job: JobRow, event: str, **details: object) -> None:
+    """Add `contract.<event>`, if the job's school has a webhook."""
+    if settings_of(connection, job.school).webhook_url:
+        _add(connection, job, event, **details)
+
+
+def _add(connection: Connection, job: JobRow, event: str, **details: object) -> None:
+    kind = f"contract.{event}"
+    body = {"type": kind, "timestamp": now().isoformat(), "data": fields_of(job, *_TOLD) | details}
+    content = json.dumps(body, sort_keys=True).encode()
+    about = fields_of(job, "school", "job_id")
+    add(connection, EventRow, event_id=new_id("evt"), type=kind, body=content, **about)
 
 
 def _find(connection: Connection, event: EventReference, *, lock: bool = False) -> EventRow:

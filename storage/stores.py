@@ -24,6 +24,11 @@ from engross.storage.database import Database
 from engross.storage.erasure import Erasures
 from engross.storage.events import Events
 from engross.storage.evidence import EvidenceStore
+from engross.storage.parties.agenda import Agendas
+from engross.storage.parties.invitations import Invitations
+from engross.storage.parties.links import Links
+from engross.storage.parties.outbox import Outbox
+from engross.storage.parties.revisions import Revisions
 from engross.storage.previews import Previews
 from engross.storage.schools import Schools
 from engross.storage.statistics import Statistics
@@ -55,6 +60,11 @@ class Stores:
         self.batches = Batches(self.database, self.admission)
         self.progress = Progress(self.database, self.blobs, self.jobs)
         self.amendments = Amendments(self.database, self.jobs)
+        self.invitations = Invitations(self.database, self.jobs)
+        self.links = Links(self.database, self.jobs)
+        self.agendas = Agendas(self.database)
+        self.revisions = Revisions(self.database, self.blobs)
+        self.outbox = Outbox(self.database)
         self.previews = Previews(self.database, self.blobs)
         self.chains = Chains(self.database)
         self.timelines = Timelines(self.database, self.jobs, self.chains)

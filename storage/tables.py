@@ -8,10 +8,13 @@ from sqlmodel import AutoString, Field, SQLModel
 
 from engross.schemas.base import now
 from engross.schemas.batches import BatchState
-from engross.schemas.jobs import Status
+from engross.schemas.jobs import Completion, PartyState, Status
+from engross.schemas.parties import Delivery, MessageKind
+from engross.schemas.signatures import Method
 
 _HOLDS_ITS_KEY = text("replaced_by IS NULL")
 _HAS_ERROR = text("error_code IS NOT NULL")
+_WAS_INVITED = text("completion IS NOT NULL")
 _WAS_REPLACED = text("replaced_by IS NOT NULL")
 
 
@@ -101,6 +104,14 @@ class JobRow(SQLModel, table=True):
             sqlite_where=_HAS_ERROR,
             postgresql_where=_HAS_ERROR,
         ),
+        Index(
+            "jobs_by_completion",
+            "school",
+            "completion",
+            "job_id",
+            sqlite_where=_WAS_INVITED,
+            postgresql_where=_WAS_INVITED,
+        ),
         Index("jobs_by_input", "school", "template", "input_digest"),
         Index("jobs_by_output", "output_digest"),
         Index("jobs_by_admitting_run", "admitting_run_id"),
@@ -145,6 +156,103 @@ class JobRow(SQLModel, table=True):
     replaced_by: str | None = None
     superseded_by: str | None = None
     voided_at: datetime | None = None
+
+    completion: Completion | None = Field(default=None, sa_type=AutoString)
+    revision_digest: str | None = None
+    """Of the newest revision, once a party has signed."""
+
+
+class CompletionRow(SQLModel, table=True):
+    """The terms on which a job's parties are invited, and when its workflow next has something to do."""
+
+    __tablename__ = "completions"
+
+    job_id: str = Field(primary_key=True, foreign_key="jobs.job_id")
+    school: str
+    requested_by: str | None = None
+    """Set while the parties are still to be invited, once the job is signed."""
+    language: str | None = None
+    timezone: str | None = None
+    title: str | None = None
+    school_name: str | None = None
+    contact: str | None = None
+    public_url: str | None = None
+    """Where links lead, if whoever invited had it set."""
+
+    mail: bool = True
+    in_order: bool = False
+    require_code: bool = False
+    remind_seconds: float | None = None
+    expires_at: datetime | None = None
+    completed_at: datetime | None = None
+
+    problem: str | None = None
+    failures: int = 0
+    retry_at: datetime | None = None
+    wake_at: datetime | None = Field(default=None, index=True)
+    """From then on the workflow is late, or lost."""
+
+
+class PartyRow(SQLModel, table=True):
+    __tablename__ = "parties"
+
+    job_id: str = Field(primary_key=True, foreign_key="jobs.job_id")
+    field: str = Field(primary_key=True)
+    school: str
+    position: int
+    name: str | None = None
+    email: str | None = None
+    choices: list[dict[str, str]] = Field(sa_type=JSON)
+
+    state: PartyState = Field(default="waiting", sa_type=AutoString)
+    invitation: int = 0
+    """Counts up, and only links of the latest invitation work."""
+    invited_at: datetime | None = None
+    remind_at: datetime | None = None
+    delivery: Delivery = Field(default="none", sa_type=AutoString)
+    problem: str | None = None
+    link_shown: bool = False
+    mailed: bool = False
+    address_changed: bool = False
+
+    codes: int = 0
+    code_digest: str | None = None
+    code_tries: int = 0
+    code_expires_at: datetime | None = None
+
+    answered_at: datetime | None = None
+    method: Method | None = Field(default=None, sa_type=AutoString)
+    answer: dict[str, Any] | None = Field(default=None, sa_type=JSON)
+    """Until it is sealed: the mark, what the audit entry will say, and the latest seal."""
+    reason: str | None = None
+    signed_at: datetime | None = None
+    revision_digest: str | None = None
+    revision_size: int | None = None
+
+
+class SigningLinkRow(SQLModel, table=True):
+    __tablename__ = "signing_links"
+
+    token_digest: str = Field(primary_key=True)
+    job_id: str = Field(foreign_key="jobs.job_id")
+    school: str
+    field: str
+    invitation: int
+
+
+class MessageRow(SQLModel, table=True):
+    """A mail that is still to be sent. It is put into words, with a new link or code, as it leaves."""
+
+    __tablename__ = "messages"
+
+    message_id: str = Field(primary_key=True)
+    job_id: str = Field(foreign_key="jobs.job_id", index=True)
+    school: str
+    field: str
+    kind: MessageKind = Field(sa_type=AutoString)
+    attempts: int = 0
+    created_at: datetime = Field(default_factory=now)
+    due_at: datetime = Field(default_factory=now)
 
 
 class AttemptRow(SQLModel, table=True):
@@ -262,7 +370,7 @@ class AccessKeyRow(SQLModel, table=True):
 
 
 class EventRow(SQLModel, table=True):
-    """A webhook to send, written in the transaction that ends the job."""
+    """A webhook to send, written in the transaction of the change that it tells of."""
 
     __tablename__ = "events"
     __table_args__ = (Index("events_by_school", "school", "event_id"),)

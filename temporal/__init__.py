@@ -6,10 +6,10 @@ which needs no server does not wait for the SDK to load.
 
 from typing import TYPE_CHECKING
 
-__all__ = ["batches", "client", "contracts", "events", "evidence", "templates"]
+__all__ = ["batches", "client", "contracts", "events", "evidence", "parties", "templates"]
 
 if TYPE_CHECKING:
-    from engross.temporal import batches, client, contracts, events, evidence, templates
+    from engross.temporal import batches, client, contracts, events, evidence, parties, templates
 else:
     import lazy_loader
 

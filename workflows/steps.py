@@ -38,6 +38,8 @@ class Step[**P, R]:
     attempts: int
     first_pause: float
     longest_pause: float
+    queue: str | None = None
+    """Without it, the workflow's own."""
 
     async def __call__(self, *arguments: P.args, **_: P.kwargs) -> R:
         result: R = await workflow.execute_activity(
@@ -45,6 +47,7 @@ class Step[**P, R]:
             args=arguments,
             result_type=self.result_type,
             summary=self.summary,
+            task_queue=self.queue,
             start_to_close_timeout=timedelta(seconds=self.timeout),
             heartbeat_timeout=_HEARTBEAT,
             retry_policy=RetryPolicy(
@@ -69,7 +72,12 @@ class _Declaring(Protocol):
 
 
 def step(
-    name: str, timeout: float, attempts: int, first_pause: float = 1, longest_pause: float = 15
+    name: str,
+    timeout: float,
+    attempts: int,
+    first_pause: float = 1,
+    longest_pause: float = 15,
+    queue: str | None = None,
 ) -> _Declaring:
     """Declare a step by its signature. The docstring is its summary in the Temporal UI.
 
@@ -79,7 +87,9 @@ def step(
 
     def declare[**P, R](signature: Callable[P, Awaitable[R]]) -> Step[P, R]:
         result_type = get_type_hints(signature)["return"]
-        return Step(name, signature.__doc__, result_type, timeout, attempts, first_pause, longest_pause)
+        return Step(
+            name, signature.__doc__, result_type, timeout, attempts, first_pause, longest_pause, queue
+        )
 
     return declare
 

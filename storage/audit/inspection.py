@@ -20,7 +20,7 @@ from engross.storage.audit.chains import Chains
 from engross.storage.blobs import Blobs
 from engross.storage.contracts import jobs
 from engross.storage.database import Database
-from engross.storage.tables import BlobUseRow, EntryRow, JobRow
+from engross.storage.tables import BlobUseRow, EntryRow, JobRow, PartyRow
 from engross.storage.templates.versions import Versions
 
 _READERS = 8
@@ -132,6 +132,10 @@ class Inspection:
             ledgers[entry.job_id].add(entry.sequence, json.loads(entry.body))
         for use in execute(select(BlobUseRow).where(col(BlobUseRow.holder).in_(ids))):
             uses[use.holder].add((use.role, use.digest))
+        signed = defaultdict(list)
+        for party in execute(select(PartyRow).filter_by(state="signed").where(col(PartyRow.job_id).in_(ids))):
+            signed[party.job_id].append(party.field)
+        records = [record | {"signed_fields": signed[record["job_id"]]} for record in records]
         return [_Case(record, ledgers[record["job_id"]], uses[record["job_id"]]) for record in records]
 
     def _fault_of(self, case: _Case) -> str | None:

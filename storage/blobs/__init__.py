@@ -21,7 +21,9 @@ from engross.storage.database import Database
 from engross.storage.queries import add_all_absent, fetch, fetch_first
 from engross.storage.tables import BlobRow, BlobUseRow
 
-Role = Literal["input", "unsigned", "candidate", "signed", "preview", "bundle"]
+Role = Literal[
+    "input", "unsigned", "candidate", "signed", "preview", "bundle", "unreleased", "revision", "scan"
+]
 type Uses = Collection[tuple[str, str]]
 """Each is a holder and a digest."""
 

@@ -13,6 +13,7 @@ from engross.storage import audit, blobs
 from engross.storage.blobs import Blobs, Role
 from engross.storage.contracts import jobs
 from engross.storage.database import Database
+from engross.storage.parties import completions
 from engross.storage.queries import fetch
 from engross.storage.schools import settings_of
 from engross.storage.tables import BlobUseRow, JobRow
@@ -23,6 +24,7 @@ _PERIODS: dict[Role, str] = {
     "preview": "keep_previews_days",
     "signed": "keep_signed_days",
 }
+_SIGNED: Sequence[Role] = ("signed", "revision", "scan", "unreleased")
 FOR_EVER = 365_000
 """Days. Much more would reach back beyond the calendar."""
 _UNCOLLECTED = timedelta(hours=1)
@@ -53,6 +55,9 @@ class Retention:
         status = select(JobRow.status).where(JobRow.job_id == BlobUseRow.holder).scalar_subquery()
         query = select(BlobUseRow).filter_by(school=school, role=role)
         query = query.where(BlobUseRow.since <= now() - age, func.coalesce(status, "").not_in(UNFINISHED))
+        if role == "signed":
+            awaited = select(JobRow.job_id).filter_by(job_id=BlobUseRow.holder, completion="awaiting")
+            query = query.where(~awaited.exists())
         with self._database.read() as connection:
             return fetch(connection, query.order_by(col(BlobUseRow.since)).limit(limit))
 
@@ -82,12 +87,15 @@ def _periods(school: School) -> Iterator[tuple[Role, int]]:
 def _end_use(connection: Connection, school: str, holder: str, role: Role, days: int) -> list[str]:
     """The job may have been replayed, or the school's rules changed, since the use was found overdue."""
     job = jobs.by_id(connection, school, holder, lock=True)
-    digests = blobs.end_uses(connection, school, holder, [role])
+    if job and role == "signed" and completions.needs_its_pdf(connection, job):
+        raise _Spared
+    digests = blobs.end_uses(connection, school, holder, _SIGNED if role == "signed" else [role])
     if not digests or is_held(connection, school) or (job and job.status in UNFINISHED):
         raise _Spared
     if getattr(settings_of(connection, school), _PERIODS[role]) != days:
         raise _Spared
     if job:
+        completions.forget(connection, job, role)
         audit.append_for(connection, job, "expired", role=role, days=days)
     else:
         audit.append(connection, school, "preview.expired", audit.SERVICE, template_version=holder, days=days)

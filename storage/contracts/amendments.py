@@ -11,6 +11,7 @@ from engross.storage import audit, blobs, events
 from engross.storage.contracts import attempts, jobs
 from engross.storage.contracts.jobs import Jobs
 from engross.storage.database import Database
+from engross.storage.parties.completions import end_links
 from engross.storage.tables import JobRow
 from engross.storage.templates.versions import require_approval
 
@@ -69,6 +70,8 @@ class Amendments:
             if job.voided_at is None:
                 job = jobs.change(connection, job, voided_at=now())
                 audit.append_for(connection, job, "voided", actor=caller.actor, reason=reason)
+                events.record(connection, job, "voided")
+                job = end_links(connection, job, "voided", caller.actor)
             return self._jobs.record(connection, job)
 
 
@@ -89,8 +92,10 @@ def supersede(connection: Connection, job: JobRow) -> None:
     """Mark the contract that `job` corrects, in the transaction that releases `job`."""
     if job.supersedes:
         old = require_supersedable(jobs.find(connection, job.school, job.supersedes, lock=True))
-        jobs.change(connection, old, superseded_by=job.job_id)
+        old = jobs.change(connection, old, superseded_by=job.job_id)
         audit.append_for(connection, old, "superseded", by=job.job_id)
+        events.record(connection, old, "superseded", superseded_by=job.job_id)
+        end_links(connection, old, "superseded")
 
 
 def require_supersedable(job: JobRow) -> JobRow:

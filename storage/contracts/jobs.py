@@ -10,13 +10,22 @@ from sqlmodel import col, select
 
 from engross.schemas.base import id_at
 from engross.schemas.errors import NotAllowed, NotFound
-from engross.schemas.jobs import REPLACEABLE, UNFINISHED, Attempt, Cause, Job, JobError, JobFilter
+from engross.schemas.jobs import (
+    REPLACEABLE,
+    UNFINISHED,
+    Attempt,
+    Cause,
+    Job,
+    JobError,
+    JobFilter,
+    PartyRecord,
+)
 from engross.schemas.runs import Run
 from engross.storage import blobs, queries
 from engross.storage.blobs import Blobs
 from engross.storage.database import Database
 from engross.storage.queries import fetch, fetch_first, fields_of
-from engross.storage.tables import AttemptRow, JobRow
+from engross.storage.tables import AttemptRow, JobRow, PartyRow
 
 NO_CANDIDATE = {"candidate_digest": None, "candidate_identity": None}
 
@@ -41,6 +50,9 @@ _ATTEMPTS = (
     select(AttemptRow)
     .where(col(AttemptRow.job_id).in_(bindparam("job_ids")))
     .order_by(col(AttemptRow.started_at))
+)
+_PARTIES = (
+    select(PartyRow).where(col(PartyRow.job_id).in_(bindparam("job_ids"))).order_by(col(PartyRow.position))
 )
 
 
@@ -118,14 +130,17 @@ class Jobs:
         with self._database.read() as connection:
             return self._records(connection, fetch(connection, query.limit(limit)))
 
-    def signed_pdf(self, school: str, key: str) -> bytes:
+    def signed_pdf(self, school: str, key: str, *, issued: bool = False) -> bytes:
+        """The newest revision, or as it was `issued`, with the school's signature alone."""
         with self._database.read() as connection:
             job = find(connection, school, key)
             if job.signed_digest is None:
                 raise NotAllowed(f"Job {job.job_id} is {job.status}, so it has no signed PDF.")
             if not blobs.is_kept(connection, school, job.signed_digest, job.job_id, "signed"):
                 raise NotFound(f"The PDF of job {job.job_id} was deleted when its retention period ended.")
-        return self._blobs.get(school, job.signed_digest)
+        return self._blobs.get(
+            school, job.signed_digest if issued else job.revision_digest or job.signed_digest
+        )
 
     def record(self, connection: Connection, job: JobRow) -> Job:
         return self._records(connection, [job])[0]
@@ -134,11 +149,17 @@ class Jobs:
         attempts = defaultdict(list)
         for row in connection.execute(_ATTEMPTS, {"job_ids": [job.job_id for job in jobs]}):
             attempts[row.job_id].append(Attempt.model_validate(row))
+        parties = defaultdict(list)
+        if invited := [job.job_id for job in jobs if job.completion]:
+            for party in fetch(connection, _PARTIES, job_ids=invited):
+                parties[party.job_id].append(PartyRecord.model_validate(party))
         return [
             Job(
                 **fields_of(job, *_SHOWN),
                 attempts=attempts[job.job_id],
                 workflow_id=job.owner_workflow_id,
+                parties=parties[job.job_id],
+                final_digest=job.revision_digest if job.completion == "completed" else None,
                 signed_blob=job.signed_digest and self._blobs.locate(job.school, job.signed_digest),
                 error=JobError(code=job.error_code, message=job.error_message or "")
                 if job.error_code
@@ -229,6 +250,7 @@ def _matching(school: str, only: JobFilter) -> list[ColumnElement[bool]]:
     equal = {
         JobRow.school: None if only.all_schools else school,
         JobRow.status: only.status,
+        JobRow.completion: only.completion,
         JobRow.error_code: only.error,
         JobRow.template: name,
     }

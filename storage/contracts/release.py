@@ -9,7 +9,7 @@ from engross.schemas.base import now
 from engross.schemas.digests import short
 from engross.schemas.errors import ContentLost, EngrossError, NotAllowed
 from engross.schemas.runs import Candidate
-from engross.storage import audit, blobs, events
+from engross.storage import audit, blobs, events, parties
 from engross.storage.contracts import amendments, attempts, jobs
 from engross.storage.queries import change_all
 from engross.storage.tables import JobRow
@@ -97,6 +97,7 @@ def _release(
     )
     released = jobs.by_ids(connection, school, list(chosen))
     events.record_endings(connection, released)
+    parties.on_release(connection, released)
     for job in released:
         amendments.supersede(connection, job)
     audit.append_all(

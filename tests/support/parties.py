@@ -1,52 +1,92 @@
-"""A contract with two parties and their choices, and ways to answer it."""
+"""A contract for two parents, and a real mail server for their invitations."""
 
-from datetime import UTC, datetime
-from functools import cache
+import asyncio
+import re
+from email import message_from_bytes, policy
+from pathlib import Path
 
-from engross.documents import render
-from engross.schemas.signatures import Mark, Witness
-from support.templates import make_template
+from aiosmtpd.smtp import SMTP
 
-BODY = """# Trip consent
+from engross.embedded.keeper import free_port
+from support.site import eventually
 
-The school takes {{ student }} to the coast.
-
-{% choice "photos" by="guardian" %}The School may photograph {{ student }}.{% endchoice %}
-{% choice "swimming" by="guardian" %}{{ student }} may swim.{% endchoice %}
-{% choice "rules" by="student" %}I will keep the rules.{% endchoice %}
-
-{% signature "school" name="Northfield School" %}For the school{% endsignature %}
-{% signature "guardian" name=guardian email=address %}{{ guardian }}{% endsignature %}
-{% signature "student" name=student %}{{ student }}{% endsignature %}
-"""
-DATA = {"student": "Tara Valsan", "guardian": "Meera Valsan", "address": "meera@mail.example"}
-ANSWERED = datetime(2027, 1, 4, 9, 30, 15, 250000, UTC)
-TYPED = Mark(typed_name="Meera Valsan")
-DRAWN = Mark(strokes=[[(10, 80), (40, 5), (70, 80), (200, 40)], [(90, 10)]])
-PAPER = Mark(on_paper=True)
+TRIP = Path(__file__).parents[1] / "cases" / "two-parties"
+MOTHER, FATHER = "meera@example.org", "arun@example.org"
 
 
-@cache
-def trip():
-    return make_template(BODY)
+def trip(**changes):
+    return {
+        "school": {"name": "Northfield School", "email": "office@example.org"},
+        "student": "Asha Rao",
+        "mother": {"name": "Meera Rao", "email": MOTHER},
+        "father": {"name": "Arun Rao", "email": FATHER},
+    } | changes
 
 
-@cache
-def unsigned():
-    return render(trip(), DATA)
+class MailServer:
+    """`refusals` holds the reply for each address that it turns away."""
+
+    def __init__(self):
+        self.port, self.received, self.refusals = free_port(), [], {}
+        self.url = f"smtp://127.0.0.1:{self.port}"
+
+    async def start(self):
+        serve = asyncio.get_running_loop().create_server
+        self._server = await serve(lambda: SMTP(self, hostname="localhost"), "127.0.0.1", self.port)
+
+    def stop(self):
+        self._server.close()
+
+    async def handle_RCPT(self, _server, _session, envelope, address, _options):  # noqa: N802
+        if address not in self.refusals:
+            envelope.rcpt_tos.append(address)
+        return self.refusals.get(address, "250 OK")
+
+    async def handle_DATA(self, _server, _session, envelope):  # noqa: N802
+        self.received.append((envelope.rcpt_tos, message_from_bytes(envelope.content, policy=policy.default)))
+        return "250 OK"
+
+    def to(self, address):
+        return [message for recipients, message in self.received if address in recipients]
+
+    async def message(self, address, number=1):
+        async def arrived():
+            return self.to(address)[number - 1 :]
+
+        return (await eventually(arrived, 30))[0]
 
 
-def sealed(signer, pdf, field="guardian", mark=TYPED, name="Meera Valsan", **choices):
-    return signer.seal(pdf, field, mark, choices, Witness(name=name, answered_at=ANSWERED))
+def text_of(message):
+    return message.get_body(["plain"]).get_content()
 
 
-def box(update, name):
-    """A choice's object, in a `support.updates.Update`."""
-    [reference] = (each for each in list.copy(update.form["/Fields"]) if each.get_object()["/T"] == name)
-    found = reference.get_object()
-    found.container_ref = reference.reference
-    return found
+def token_in(message):
+    return re.search(r"/sign/([\w-]+)", text_of(message))[1]
 
 
-def setting(name, entries="/V/Yes/AS/Yes"):
-    return lambda update: update.put(box(update, name), entries)
+async def invite(site, key="k1", data=None, **options):
+    """Issue and invite. Returns each party's link by its field."""
+    await site.issue(key, data or trip(), "trip")
+    invited = await site.engross.parties.invite(key, **{"show_link": True, **options})
+    return links_of(site, invited)
+
+
+def links_of(site, invited):
+    return {
+        each.field: site.engross.parties.link(each.url.rpartition("/")[2]) for each in invited.invitations
+    }
+
+
+async def sign(link, **fields):
+    shown = await link.open()
+    digest = shown.document_digest or "sha256:" + "0" * 64
+    mark = {} if "strokes" in fields else {"typed_name": shown.name or "Nobody"}
+    return await link.answer({"document_digest": digest, "agree": True, **mark, **fields})
+
+
+async def reaching(site, completion, key="k1"):
+    async def reached():
+        job = await site.contracts.status(key)
+        return job.completion == completion and job
+
+    return await eventually(reached, 60)
