@@ -71,10 +71,7 @@ class Contracts:
             )  # The embedded stack may refuse the caller's key. Bind nothing then.
         job = await self._context.stored(lambda stores: stores.admission.bind(checked))
         if invite:
-            actor = self._context.caller.actor
-            await self._context.stored(
-                lambda stores: stores.invitations.request(job.school, job.job_id, actor)
-            )
+            await self._invite(job)
         await self.start(job)
         return job
 
@@ -86,10 +83,14 @@ class Contracts:
         key: str | None = None,
         version: str | None = None,
         supersedes: str | None = None,
+        invite: bool = False,
     ) -> Job:
         """The first half of `submit`, which needs no Temporal."""
         request = await self._request(template, data, key=key, version=version, supersedes=supersedes)
-        return await self._context.stored(lambda stores: stores.admission.bind(self._check(stores, request)))
+        job = await self._context.stored(lambda stores: stores.admission.bind(self._check(stores, request)))
+        if invite:
+            await self._invite(job)
+        return job
 
     async def submit_many(
         self,
@@ -222,6 +223,10 @@ class Contracts:
         has_real_key = names_real_key(self._settings, stores, self._school)
         origin = Origin(self._context.caller.actor, has_real_key)
         return stores.admission.check(request, origin)
+
+    async def _invite(self, job: Job) -> None:
+        actor = self._context.caller.actor
+        await self._context.stored(lambda stores: stores.invitations.request(job.school, job.job_id, actor))
 
     async def _require_real_key(self, job: Job) -> None:
         """A stack without the key could never finish the job, and would keep out one that has it."""

@@ -23,6 +23,7 @@ from engross.schemas.parties import (
     PaperSignature,
     Progress,
     Roster,
+    Signatory,
 )
 
 if TYPE_CHECKING:
@@ -83,6 +84,10 @@ class Parties:
         progress = await self._context.stored(lambda stores: stores.invitations.withdraw(self._caller, key))
         await wake(self._context, self._school, progress.job_id)
         return progress
+
+    async def signatories(self, key: str) -> list[Signatory]:
+        """Whom a contract that can still be signed names after the school, with their choices."""
+        return (await self._roster(key))[1].signatories
 
     async def status(self, key: str) -> Progress:
         return await self._context.stored(lambda stores: stores.invitations.progress(self._school, key))
