@@ -9,7 +9,7 @@ from pypdf.generic import read_object
 from engross.documents import measure
 from engross.schemas.errors import LayoutFault
 from support import keys
-from support.parties import sealed, unsigned
+from support.sealing import sealed, unsigned
 from support.signing import signer_for
 
 

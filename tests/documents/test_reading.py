@@ -16,7 +16,7 @@ from engross.documents import render, tree
 from engross.documents.reading import form_of, html_of
 from engross.documents.text.bidi import CONTROLS
 from engross.schemas.errors import InvalidRequest
-from support import keys, parties
+from support import keys, sealing
 from support.other_programs import issued_by_first_release
 from support.random_documents import WORDS, RandomDocument
 from support.signing import signer_for
@@ -196,7 +196,7 @@ def test_a_paragraph_that_runs_against_the_document_says_so():
 
 def test_ticks_and_signatures_are_read_as_they_stand():
     signer = signer_for(keys.issue())
-    pdf = parties.sealed(signer, signer.sign(parties.unsigned()), swimming=True)
+    pdf = sealing.sealed(signer, signer.sign(sealing.unsigned()), swimming=True)
     form = form_of(pdf)
     assert (form.title, form.language, form.direction) == ("A letter", "en-IN", "ltr")
     assert [(each.name, each.signed) for each in form.fields] == [
@@ -234,4 +234,4 @@ def test_the_work_grows_with_the_rows_and_no_faster():
 )
 def test_a_damaged_file_is_refused(function, damage):
     with pytest.raises(InvalidRequest, match="damaged"):
-        function(damage(parties.unsigned()))
+        function(damage(sealing.unsigned()))

@@ -14,7 +14,7 @@ from PIL import Image, ImageChops
 
 from engross.documents.pdf.file import deflated
 from engross.evidence.pdf import verify_pdf
-from support import keys, parties, programs
+from support import keys, programs, sealing
 from support.signing import contract, signer_for
 from support.updates import BLANK, PAINT, certified_with, signed_with
 
@@ -214,7 +214,7 @@ def test_an_intact_file_looks_the_same_outside_the_boxes_that_are_named():
 
 
 def test_readers_show_a_tick_exactly_where_an_intact_file_is_said_to_have_one():
-    signed = signer_for(keys.issue()).sign(parties.unsigned())
+    signed = signer_for(keys.issue()).sign(sealing.unsigned())
     before = {reader: list(reader(signed)) for reader in (by_poppler, by_mupdf)}
     shown = 0
     for seed in range(SEEDS):
@@ -222,7 +222,7 @@ def test_readers_show_a_tick_exactly_where_an_intact_file_is_said_to_have_one():
         for field in chance.sample(["guardian", "guardian", "student", "extra", None], 2):
             if field and f'"{field}"' in verify_pdf(pdf, []).steps[2].detail:
                 break
-            change = parties.setting(chance.choice(["photos", "swimming", "rules"]), chance.choice(OF_A_TICK))
+            change = sealing.setting(chance.choice(["photos", "swimming", "rules"]), chance.choice(OF_A_TICK))
             pdf = signed_with(pdf, change, field) if field else certified_with(pdf, change)
             if not (found := verify_pdf(pdf, [])).intact:
                 break

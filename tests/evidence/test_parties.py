@@ -13,7 +13,7 @@ from engross.schemas.digests import digest_of
 from engross.schemas.errors import ContentLost, VerificationFailed
 from support import keys
 from support.bundles import OURS, chain_of, evidence_of, history_of
-from support.parties import ANSWERED, PAPER, sealed, setting, unsigned
+from support.sealing import ANSWERED, PAPER, sealed, setting, unsigned
 from support.signing import flipped, sign_with_stock_pyhanko, signer_for
 from support.updates import certified_with, signed_with
 

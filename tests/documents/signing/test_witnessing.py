@@ -16,8 +16,8 @@ from engross.schemas.signatures import MAX_NAME, MAX_POINTS, MAX_STROKES, Mark
 from support import keys
 from support.authority import running_authority
 from support.other_programs import class_path, issued_by_first_release
-from support.parties import DRAWN, PAPER, TYPED, sealed, setting, unsigned
 from support.programs import installed
+from support.sealing import DRAWN, PAPER, TYPED, sealed, setting, unsigned
 from support.signing import signer_for, stock_verdicts
 from support.updates import signed_with
 from support.verapdf import violations

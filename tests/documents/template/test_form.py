@@ -9,7 +9,7 @@ from engross.documents.parties import parties_of, signing_of
 from engross.documents.reading import form_of
 from engross.schemas.errors import InvalidRequest, InvalidTemplate, LimitExceeded
 from engross.schemas.signatures import MAX_PARTIES, Party
-from support import parties
+from support import sealing
 from support.templates import (
     SIGNED_BY_SCHOOL,
     agreement,
@@ -25,7 +25,7 @@ PHOTOS = '{% choice "photos" by="guardian" %}Photos{% endchoice %}'
 
 
 def test_parties_come_in_the_documents_order_without_the_school():
-    signing = signing_of(parties.trip(), parties.DATA)
+    signing = signing_of(sealing.trip(), sealing.DATA)
     assert signing.parties == [
         Party(field="guardian", name="Meera Valsan", email="meera@mail.example", caption="Meera Valsan"),
         Party(field="student", name="Tara Valsan", caption="Tara Valsan"),
@@ -35,15 +35,15 @@ def test_parties_come_in_the_documents_order_without_the_school():
 
 
 def test_the_manifest_gives_the_order_and_the_language():
-    template = make_template(parties.BODY, language="ar", settings='[parties]\nsign = "in order"')
-    signing = signing_of(template, parties.DATA)
+    template = make_template(sealing.BODY, language="ar", settings='[parties]\nsign = "in order"')
+    signing = signing_of(template, sealing.DATA)
     assert (signing.order, signing.language, signing.direction) == ("in order", "ar", "rtl")
     assert "line 5: parties.sign: must be" in refusal(InvalidTemplate, "A", settings='[parties]\nsign = "x"')
 
 
 @pytest.mark.parametrize("address", [{}, {"address": None}, {"address": " "}])
 def test_an_address_may_be_absent(address):
-    assert parties_of(parties.trip(), {"student": "T", "guardian": "M"} | address)[0].email is None
+    assert parties_of(sealing.trip(), {"student": "T", "guardian": "M"} | address)[0].email is None
 
 
 def test_a_name_that_is_asked_for_must_be_there():
@@ -134,10 +134,10 @@ def test_check_finds_a_choice_whose_party_can_drop_out_and_a_misspelt_address():
 
 def test_diff_shows_a_choice_that_changes_hands_or_wording():
     sample = {"samples/a.json": '{"student": "T", "guardian": "M"}'}
-    new = parties.BODY.replace('"swimming" by="guardian"', '"swimming" by="student"').replace(
+    new = sealing.BODY.replace('"swimming" by="guardian"', '"swimming" by="student"').replace(
         "swim.", "dive."
     )
-    diff = compare(template_files(parties.BODY, files=sample), template_files(new, files=sample))
+    diff = compare(template_files(sealing.BODY, files=sample), template_files(new, files=sample))
     added = [piece.text for each in diff.wording for piece in each.pieces if piece.change == "added"]
     assert added == ["student", "dive"]
     assert [page.side for page in diff.pictures] == ["old", "new"]
