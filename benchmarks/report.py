@@ -69,6 +69,20 @@ def plot(results, path):
     renderSVG.drawToFile(drawing, str(path))
 
 
+def plot_rates(rates, title, path):
+    """A bar for each label."""
+    width, height, left = 2 * _PANEL_WIDTH, _BAR * (len(rates) + 2), 330
+    drawing = Drawing(width, height, Rect(0, 0, width, height, fillColor=white, strokeColor=None))
+    drawing.add(_label(10, height - _BAR, title, size=14))
+    scale, (ours, theirs, *_) = (width - left - 50) / max(rates.values()), STEPS.values()
+    for row, (label, rate) in enumerate(rates.items()):
+        y = height - _BAR * (row + 2.3)
+        drawing.add(_label(10, y, label))
+        drawing.add(_bar(left, y, rate * scale, ours if label.startswith("engross") else theirs))
+        drawing.add(_label(left + rate * scale + 6, y, f"{rate:.0f}"))
+    renderSVG.drawToFile(drawing, str(path))
+
+
 def _bars(contestants, left, y):
     scale = _LONGEST_BAR / max(costs["total"] for costs in contestants.values())
     for name, costs in sorted(contestants.items(), key=lambda item: item[1]["total"]):

@@ -1,6 +1,6 @@
 """A batch beside two plain scripts that keep no records, on the same contracts, start-up included.
 
-    python benchmarks/term_start.py [--contracts 3000] [--only NAME ...]
+    python benchmarks/term_start.py [--contracts 3000] [--only NAME ...] [--plot FILE.svg]
 
 typst        Typst, a PyMuPDF read-back and stock pyHanko, in one process for each core
 limit        the same script on `engross.documents`
@@ -9,7 +9,8 @@ production   `engross batch` on PostgreSQL and MinIO, from the start of its work
 client       `contracts.submit_many` in a fresh home, until the batch is done
 http         `POST /v1/batches` on `engross serve` in a fresh home, until the batch is done
 
-Needs the `bench` extra. Prints contracts a second, and each rate over the first one's.
+Needs the `bench` extra. Prints contracts a second, and each rate over the first one's. For a batch it
+also prints the most memory that the command, and all the processes that it started, held.
 """
 
 import argparse
@@ -20,10 +21,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
+import psutil
+import report
 from samples import AGREEMENT, Samples, key_file
 
 from engross.starter import Engross, Settings
@@ -31,6 +34,12 @@ from support.servers import MinIO, Postgres, Temporal
 from support.site import ENGROSS, clean_environment
 
 SCRIPT = Path(__file__).with_name("plain_script.py")
+PLOTTED = {
+    "typst": "A script of Typst, PyMuPDF and pyHanko, no records",
+    "production": "engross batch, PostgreSQL and MinIO",
+    "embedded": "engross batch, embedded",
+    "limit": "The script on engross.documents, no records",
+}
 
 
 class Contest:
@@ -116,12 +125,25 @@ class Contest:
     def _batch(self, name, variables, earlier):
         out, started = self.folder / f"{name}-out", time.monotonic()
         command = [*ENGROSS, "batch", AGREEMENT, self.rows, "--key-column", "roll", "--out", out, "--json"]
-        done = subprocess.run(command, env=variables, capture_output=True, text=True)
+        with psutil.Popen(
+            command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        ) as process:
+            printed, own, together = _watch_memory(process)
         seconds = time.monotonic() - started
-        assert done.returncode == 0, done.stderr
-        counts = json.loads(done.stdout)["signed_earlier"], len(list(out.glob("*.pdf")))
+        self.remark = f"{own >> 20} MiB, and {together >> 20} MiB in all"
+        counts = json.loads(printed)["signed_earlier"], len(list(out.glob("*.pdf")))
         assert counts == (earlier, len(self.contracts))
         return seconds
+
+
+def _watch_memory(process):
+    own = together = 0
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            return process.communicate(timeout=1)[0], own, together
+        with suppress(psutil.Error):
+            sizes = [each.memory_info().rss for each in (process, *process.children(recursive=True))]
+            own, together = max(own, sizes[0]), max(together, sum(sizes))
 
 
 @contextmanager
@@ -140,15 +162,25 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--contracts", type=int, default=3000)
     parser.add_argument("--only", nargs="+", choices=names, default=names)
+    parser.add_argument("--plot", type=Path)
     options, rates = parser.parse_args(), {}
     with tempfile.TemporaryDirectory() as folder:
         contest = Contest(Path(folder), options.contracts)
         for name in options.only:
             os.sync()
+            contest.remark = ""
             seconds = getattr(contest, name)()
             rates[name] = options.contracts / seconds
             ratio = rates[name] / rates[options.only[0]]
-            print(f"{name:11} {seconds:6.1f} s {rates[name]:7.1f} a second {ratio:6.2f}", flush=True)
+            print(
+                f"{name:11} {seconds:6.1f} s {rates[name]:7.1f} a second {ratio:6.2f}  {contest.remark}",
+                flush=True,
+            )
+    if options.plot:
+        shown = {label: rates[name] for name, label in PLOTTED.items() if name in rates}
+        size = f"{options.contracts:,} on {os.process_cpu_count()} cores"
+        title = f"Signed contracts a second: {size}, start-up included"
+        report.plot_rates(shown, title, options.plot)
 
 
 if __name__ == "__main__":
