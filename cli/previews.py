@@ -87,12 +87,13 @@ async def _draw(folder: Path, sample: str | None, out: Path | None, shell: Shell
 async def _watch(folder: Path, sample: str | None, out: Path | None, shell: Shell) -> NoReturn:
     from engross.documents.content import read_folder
 
+    library = shell.engross.settings.clause_library
     await asyncio.to_thread(read_folder, folder)  # A wrong path ends the command, where a mistake does not.
     drawn: object = None
     shell.note(f"Watching {folder}. Ctrl-C stops.")
     while True:
         try:
-            saved: object = await asyncio.to_thread(read_folder, folder)
+            saved: object = await asyncio.to_thread(read_folder, folder, library)
         except BadInput as error:  # Some editors remove a file for a moment as they save it.
             saved = str(error)
         if saved != drawn:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from cyclopts import App
 
-from engross.cli import authoring, previews, text
+from engross.cli import authoring, clauses, previews, text
 from engross.cli.progress import progress
 from engross.cli.shell import Shell, template_argument
 from engross.schemas.errors import BadInput, InvalidRequest
@@ -18,6 +18,7 @@ template = App(name="template", help="Write, commit, approve and publish templat
 commands.command(template)
 for command in (authoring.new, authoring.check, authoring.diff, authoring.export, previews.preview):
     template.command(command)
+template.command(clauses.clauses)
 
 
 @template.command

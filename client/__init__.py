@@ -8,6 +8,7 @@ from typing import Self
 from engross.client.access import Keys
 from engross.client.audit import Audit
 from engross.client.batches import Batches
+from engross.client.clauses import Clauses
 from engross.client.context import Context
 from engross.client.contracts import Contracts
 from engross.client.drafts import Drafts
@@ -71,6 +72,10 @@ class Engross:
     @property
     def templates(self) -> Templates:
         return Templates(self._context)
+
+    @property
+    def clauses(self) -> Clauses:
+        return Clauses(self._context)
 
     @property
     def schools(self) -> Schools:

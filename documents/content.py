@@ -32,7 +32,8 @@ NAMED_SUFFIXES = {"include": ".md", "annex": ".pdf"}
 MAX_FILES = 500
 MAX_BYTES = 128 * 1024 * 1024
 
-_ASSET_SUFFIXES = {".ttf", ".otf", ".ttc", ".png", ".jpg", ".jpeg", ".svg"}
+_IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".svg"}
+_ASSET_SUFFIXES = {".ttf", ".otf", ".ttc", *_IMAGE_SUFFIXES}
 _TEXT_SUFFIXES = {".toml", ".md", ".json", ".svg", ".txt"}
 _DROPPINGS = (".*", "#*#", "*~", "~$*", "*.bak", "*.orig", "*.swp", "*.tmp", "*:zone.identifier")
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx", "__pycache__")
@@ -133,6 +134,10 @@ def prepared_path(annex_digest: str) -> str:
 
 def is_derived(path: str) -> bool:
     return path.startswith(DERIVED)
+
+
+def is_drawn_as_pictures(path: str) -> bool:
+    return path.startswith(prepared_path("")) or PurePosixPath(path).suffix.lower() in _IMAGE_SUFFIXES
 
 
 def without_derived[T](files: Mapping[str, T]) -> dict[str, T]:

@@ -54,6 +54,15 @@ class Version(Result):
         return f"{self.name}@{short(self.version)}"
 
 
+class Outdated(Result):
+    """A version whose wording of some clauses is not the library's."""
+
+    version: Version
+    clauses: list[str]
+    proposed: Version | None
+    """The same with the library's wording, once that is committed."""
+
+
 class Commit(Request):
     """The input of `CommitTemplate`. The files are staged already."""
 

@@ -25,11 +25,13 @@ from engross.storage.contracts.admission import Admission, CheckedRequest, Origi
 from engross.storage.database import Database
 from engross.storage.queries import add, change, fetch, fetch_first, fields_of
 from engross.storage.tables import BatchItemRow, BatchRow, JobRow
-from engross.storage.templates.versions import require_approval
+from engross.storage.templates.versions import picture_bytes, require_approval
 
 GROUP_SIZE = 96
 GROUP_BYTES = 256 * 1024
 """A group is cut when it has this much data, so that a long contract holds up few others."""
+GROUP_PICTURE_BYTES = 32 * 1024 * 1024
+"""A group's PDFs are in memory together, and each holds its version's pictures and annexes."""
 MAX_UNSTARTED = 20
 """Checked sheets that a school keeps. A further one takes the place of the oldest."""
 
@@ -74,7 +76,9 @@ class Batches:
         batch_id = new_id("batch")
         with self._database.write() as connection:
             add(connection, BatchRow, batch_id=batch_id, school=school, state="reading", **fields)
-        for rows in batched(_in_groups(items), _ITEMS_AT_ONCE, strict=False):
+            weight = picture_bytes(connection, school, str(fields["template_version"]))
+        most = min(GROUP_SIZE, GROUP_PICTURE_BYTES // max(weight, 1))
+        for rows in batched(_in_groups(items, most), _ITEMS_AT_ONCE, strict=False):
             with self._database.write() as connection:
                 connection.execute(insert(BatchItemRow).values(batch_id=batch_id, school=school), rows)
         with self._database.write() as connection:
@@ -334,7 +338,7 @@ def _held_back(connection: Connection, batch: BatchRow) -> list[JobRow]:
     )
 
 
-def _in_groups(items: Iterable[NewItem]) -> Iterator[dict[str, object]]:
+def _in_groups(items: Iterable[NewItem], most: int) -> Iterator[dict[str, object]]:
     """Groups are cut by count and by the size of the data, never by pages."""
     number = count = size = 0
     for position, item in enumerate(items):
@@ -342,7 +346,7 @@ def _in_groups(items: Iterable[NewItem]) -> Iterator[dict[str, object]]:
         has_work = fields.pop("is_under_way") or item.data is not None
         if has_work:
             count, size = count + 1, size + len(item.data or b"")
-            if count > 1 and (count > GROUP_SIZE or size > GROUP_BYTES):
+            if count > 1 and (count > most or size > GROUP_BYTES):
                 number, count, size = number + 1, 1, len(item.data or b"")
         yield fields | {
             "position": position,

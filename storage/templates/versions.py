@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
-from sqlalchemy import Connection, Text, bindparam, cast
+from sqlalchemy import Connection, Text, bindparam, cast, func
 from sqlmodel import col, select
 
 from engross.documents import content
@@ -216,6 +216,14 @@ def require_approval(connection: Connection, school: str, name: str, version: st
             f"School {school} signs only approved versions. Someone other than the author must run "
             f"`engross template approve {name}@{short(version)}`."
         )
+
+
+def picture_bytes(connection: Connection, school: str, version: str) -> int:
+    """About how much the version's images and annexes add to each PDF."""
+    manifest = _version(connection, school, version).manifest
+    drawn = [digest for path, digest in manifest.items() if content.is_drawn_as_pictures(path)]
+    total = select(func.sum(func.length(FileRow.content))).where(col(FileRow.digest).in_(drawn))
+    return int(connection.scalar(total) or 0)
 
 
 def _require_person(caller: Caller) -> None:

@@ -50,7 +50,9 @@ async def start(visitor: Author, _: Heavy, request: Request) -> Response:
 async def edit(visitor: Author, request: Request, draft_id: str) -> Response:
     draft, files = await visitor.engross.drafts.read(draft_id)
     samples = _samples(files)
-    labels = _LABELS | {path: f"Sample: {name}" for name, path in samples.items()}
+    clauses = [path for path in files if content.can_be_named("include", path) and path != content.BODY]
+    labels = _LABELS | {path: f"Clause: {path}" for path in clauses if not path.startswith(content.LIBRARY)}
+    labels |= {path: f"Sample: {name}" for name, path in samples.items()}
     return page(
         request,
         "editor",
