@@ -26,7 +26,13 @@ LIBRARIES = (
 """Those that shape the bytes of an unsigned PDF."""
 
 _PACKAGE = Path(__file__).parents[1]
-_SOURCES = ("documents/**/*.py", "documents/assets/**/*.icc", "documents/assets/**/*.ttf", "schemas/data.py")
+_SOURCES = (
+    "documents/**/*.py",
+    "documents/assets/**/*.icc",
+    "documents/assets/fonts/*.ttf",
+    "documents/assets/scripts/SHA256SUMS",  # In place of the fonts, which most processes never read.
+    "schemas/data.py",
+)
 _BESIDE_THE_RENDERER = tuple(
     f"documents/{name}"
     for name in (

@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from engross import templates
-from engross.documents.assets import BUILTIN_FONTS, builtin_font
+from engross.documents.assets import BUILTIN_FONTS, builtin_font, scripts
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import InvalidTemplate, LimitExceeded, NotFound
 
@@ -27,6 +27,7 @@ LIBRARY = "library/"
 DERIVED = ".engross/"
 """What the service makes for a version and stores with it. It is outside the digest, since it may differ
 between machines, and so it is never taken from a folder or an upload that is being committed."""
+SCRIPT_FONT_FOLDER = f"{DERIVED}fonts"
 NAMED_SUFFIXES = {"include": ".md", "annex": ".pdf"}
 
 MAX_FILES = 500
@@ -155,6 +156,13 @@ def without_builtin_fonts(files: Mapping[str, bytes]) -> dict[str, bytes]:
     if any(files.get(name) != content for name, content in fonts.items()):
         return dict(files)
     return {name: content for name, content in files.items() if name not in fonts}
+
+
+def with_script_fonts(files: Mapping[str, bytes], pdf: bytes) -> dict[str, bytes]:
+    """All that a PDF was drawn with: its version, and any font for a further script that it uses."""
+    # A font that the template itself names may have the same name as ours.
+    used = [name for name in scripts.embedded_in(pdf) if name.encode() not in files.get(MANIFEST, b"")]
+    return {**files, **{f"{SCRIPT_FONT_FOLDER}/{name}": scripts.font(name) for name in used}}
 
 
 def digests_of(files: Mapping[str, bytes]) -> dict[str, str]:

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
+from fontTools.unicodedata import script_extension
+
 from engross.documents.content import MANIFEST
 from engross.documents.template import Template
 from engross.documents.template.faults import fields_of, place
@@ -14,6 +16,7 @@ from engross.schemas.data import Data, field_path, normalize, parse
 from engross.schemas.errors import MissingGlyph
 
 _MAX_PLACES = 10
+_CJK_SCRIPTS = {"Hani", "Hira", "Kana", "Hang", "Bopo"}
 
 
 def render(
@@ -35,9 +38,18 @@ def render(
     places = list(islice(_places_of(character, template, bound), _MAX_PLACES))
     raise MissingGlyph(
         f"No font of the template has the character {code_point}. Remove it, or add a font that has it "
-        f"to `fallback` under [fonts] in {MANIFEST}.",
+        f"to `fallback` under [fonts] in {MANIFEST}.{_where_to_get(character)}",
         [(where, f"holds {code_point}") for where in places or ["a filter's result or the watermark"]],
     )
+
+
+def _where_to_get(character: str) -> str:
+    if _CJK_SCRIPTS & script_extension(character):
+        return (
+            " For Chinese, Japanese and Korean, get Noto Sans CJK from https://github.com/notofonts/noto-cjk "
+            "or from Debian's package fonts-noto-cjk."
+        )
+    return ""
 
 
 def _places_of(character: str, template: Template, data: Data) -> Iterator[str]:

@@ -4,6 +4,7 @@ import ssl
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from engross.documents.content import with_script_fonts
 from engross.evidence import bundle
 from engross.evidence.archive import pack
 from engross.evidence.chain import Entry
@@ -48,11 +49,12 @@ def write_bundle(evidence: Evidence, signer: StatementSigner) -> bytes:
     if not evidence.entries or any(entry.body is None for entry in evidence.entries):
         raise ContentLost(f"The audit entries of {evidence.key} are erased, so there is no evidence to give.")
     certificates = dict.fromkeys([*certificates_in(evidence.pdf), *signer.certificates])
+    template = with_script_fonts(evidence.template, evidence.pdf)
     files = {
         bundle.CONTRACT: evidence.newest or evidence.pdf,
         **{_scan_name(scan): scan for scan in evidence.scans},
         **({} if evidence.data is None else {bundle.DATA: evidence.data}),
-        **{bundle.TEMPLATE + path: content for path, content in evidence.template.items()},
+        **{bundle.TEMPLATE + path: content for path, content in template.items()},
         bundle.ENTRIES: Excerpt.of(evidence.entries, evidence.previous_link)
         .model_dump_json(indent=2)
         .encode(),

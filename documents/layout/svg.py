@@ -5,9 +5,10 @@ from io import BytesIO
 from xml.etree import ElementTree
 
 import resvg_py
+from fontTools.unicodedata import script as script_of
 from PIL import Image
 
-from engross.documents.assets import BUILTIN_FONTS, builtin_font, builtin_font_paths
+from engross.documents.assets import BUILTIN_FONTS, builtin_font, builtin_font_paths, scripts
 from engross.documents.text.fallback import FontChain
 from engross.documents.text.fonts import REGULAR, NoGlyphError
 
@@ -41,7 +42,7 @@ def rasterize(content: bytes) -> tuple[bytes, float]:
             height=_SIDE,
             dpi=96,
             skip_system_fonts=True,
-            font_files=builtin_font_paths(),
+            font_files=[*builtin_font_paths(), *_script_fonts(root)],
             font_family=_FAMILY,
             serif_family=_FAMILY,
             sans_serif_family=_FAMILY,
@@ -74,6 +75,13 @@ def _check(element: ElementTree.Element) -> None:
                 f"its text has U+{ord(error.character):04X}, which the built-in fonts lack; "
                 "convert the text to outlines"
             ) from None
+
+
+def _script_fonts(root: ElementTree.Element) -> list[str]:
+    written = {script_of(letter) for text in root.iter(f"{_SVG}text") for letter in "".join(text.itertext())}
+    return [
+        scripts.path_of(name) for bold in (False, True) for name in scripts.names(bold=bold, scripts=written)
+    ]
 
 
 def _width(root: ElementTree.Element) -> float:

@@ -11,6 +11,7 @@ from typing import Self
 from pydantic import TypeAdapter, ValidationError
 
 from engross.documents import content
+from engross.documents.assets import scripts
 from engross.documents.data_schema import MAX_PROBLEMS, DataSchema
 from engross.documents.template.annexes import prepared_annexes
 from engross.documents.template.dates import time_zone
@@ -137,6 +138,8 @@ class Template:
                 raise _damaged_builtin_fonts()
             # A style that has no font of its own takes the built-in one, so that emphasis always shows.
             chain = [getattr(fonts, style) or pinned[0], *fonts.fallback, *pinned, fonts.regular]
+            bundled = (f"{content.SCRIPT_FONT_FOLDER}/{name}" for name in scripts.names(bold="bold" in style))
+            chain += [path for path in bundled if path in self.files]
             chains[style] = tuple(dict.fromkeys(path for path in chain if path))
         for path in dict.fromkeys(path for chain in chains.values() for path in chain):
             check_font(path, self.files[path])

@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
 from fontTools.unicodedata import script as script_of
 from icu4py.breakers import CharacterBreaker
 
-from engross.documents.text.fonts import Font, NoGlyphError, load_font
+from engross.documents.assets import scripts
+from engross.documents.text.fonts import BOLD, Font, NoGlyphError, load_font
 from engross.documents.text.memo import Memo
 from engross.documents.text.shaping import check_cluster
 
@@ -32,11 +33,13 @@ _Home = tuple[Font, str]
 
 
 class FontChain:
-    """Fonts in order of preference. Each is opened when a character first needs it."""
+    """Fonts in order of preference, then those for further scripts. Each is opened when first needed."""
 
     def __init__(self, files: Sequence[bytes], weight: int) -> None:
         self._files = files
         self._font = cache(lambda index: load_font(files[index], weight))
+        self._script_font = cache(lambda name: load_font(scripts.font(name), weight))
+        self._is_bold = weight == BOLD
         self._moves_from = cache(lambda home, rtl: Memo(partial(self._move, home, rtl), len))
         self.first = self._font(0)
         self.plain = frozenset(filter(self.first.draws, _PLAIN))
@@ -71,8 +74,7 @@ class FontChain:
 
     def _find(self, letter: str) -> Font:
         check_cluster(letter)
-        for index in range(len(self._files)):
-            font = self._font(index)
+        for font in self._fonts_for(letter):
             if _draws(font, letter):
                 return font
         # Blame a character that no font has, or else the mark that its base's font lacks.
@@ -80,6 +82,12 @@ class FontChain:
             for character in letter:
                 self._find(character)
         raise NoGlyphError(_INVISIBLE.sub("", letter)[-1])
+
+    def _fonts_for(self, letter: str) -> Iterator[Font]:
+        yield from map(self._font, range(len(self._files)))
+        own = scripts.names(bold=self._is_bold, scripts=map(script_of, letter))
+        # A sign that belongs to no script, such as the baht's, may be in any of them.
+        yield from map(self._script_font, own or scripts.names(bold=self._is_bold))
 
 
 def _draws(font: Font, letter: str) -> bool:

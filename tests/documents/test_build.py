@@ -27,6 +27,8 @@ def test_it_changes_with_a_library():
         ("documents/layout/pages.py", True),
         ("documents/template/figures.py", True),
         ("documents/assets/sRGB.icc", True),
+        ("documents/assets/scripts/SHA256SUMS", True),
+        ("documents/annexes/preparing.py", False),
         ("schemas/data.py", True),
         ("documents/measuring.py", False),
         ("documents/signing/signer.py", False),

@@ -50,16 +50,16 @@ def test_the_python_example_runs(monkeypatch):
     assert names["pdf"].startswith(b"%PDF")
 
 
-def test_the_fonts_example_draws_japanese_and_thai():
+def test_the_fonts_example_draws_japanese_and_khmer():
     fonts = {
         "fonts/Brand-Regular.ttf": bar_font("A"),
         "fonts/Brand-Bold.ttf": bar_font("B"),
         "fonts/NotoSansCJK-Regular.ttc": collection_of(bar_font("美")),
-        "fonts/NotoSansThai-Regular.ttf": bar_font("ก"),
+        "fonts/NotoSansKhmer-Regular.ttf": bar_font("ក"),
     }
-    pdf = render(make_template("A **B** 美 ก" + SIGNED_BY_SCHOOL, settings=FONTS, files=fonts), {})
+    pdf = render(make_template("A **B** 美 ក" + SIGNED_BY_SCHOOL, settings=FONTS, files=fonts), {})
     assert measure(pdf).page_count == 1
-    assert page_texts(pdf)[0].startswith("A B 美 ก")
+    assert page_texts(pdf)[0].startswith("A B 美 ក")
 
 
 def test_the_shell_example_prints_the_version(tmp_path):

@@ -71,4 +71,6 @@ async def test_a_released_store_opens_whole_and_carries_on(empty_site, archive):
         await engross.operations.replay(["cancelled"])
         assert [(await site.contracts.wait(key)).status for key in ("queued", "cancelled")] == ["signed"] * 2
         assert (await engross.evidence.verify(await engross.evidence.bundle("voided"))).contract.voided
+        telugu = await site.issue("telugu", expected["request"] | {"reference": "శ్రీలక్ష్మి"})
+        assert (telugu.status, telugu.template_version) == ("signed", expected["version"])
     assert (await engross.audit.verify()).fault is None
