@@ -46,6 +46,11 @@ def filters_for(locale: Locale, zone: ZoneInfo) -> dict[str, Function]:
         "words": words,
         "date": dates.date,
         "time": dates.time,
+        "add_days": dates.add_days,
+        "add_months": dates.add_months,
+        "days_until": dates.days_until,
+        "months_until": dates.months_until,
+        "years_until": dates.years_until,
         **{name: _on_text(getattr(casing, name)) for name in ("upper", "lower", "title", "capitalize")},
     }
 

@@ -21,7 +21,8 @@ from engross.documents.tree import Span
 
 _FUNCTIONS: dict[str, Function] = {"range": values.count_up, "namespace": values.namespace}
 _INSTANT = "2027-03-31T19:00:00Z"
-_TRIAL_VALUES = {"money": 1, "words": 1, "number": 1, "round": 1, "date": _INSTANT, "time": _INSTANT}
+_ON_DATES = ("date", "time", "add_days", "add_months", "days_until", "months_until", "years_until")
+_TRIAL_VALUES = {"money": 1, "words": 1, "number": 1, "round": 1, **dict.fromkeys(_ON_DATES, _INSTANT)}
 
 
 def compile_logic(body: Body, filters: dict[str, Function]) -> tuple[Template, list[Mistake]]:

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -34,7 +35,7 @@ SETTINGS, FONTS = examples("toml")
 
 
 @pytest.mark.parametrize(
-    ("body", "text"), list(zip(examples("jinja"), examples("text"), strict=True)), ids=range(7)
+    ("body", "text"), list(zip(examples("jinja"), examples("text"), strict=True)), ids=count()
 )
 def test_an_example_prints_what_the_manual_says(body, text):
     template = make_template(body, files={"template.toml": SETTINGS, "images/logo.png": png()})

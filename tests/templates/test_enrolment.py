@@ -30,7 +30,8 @@ def test_the_standard_sample_is_a_whole_agreement():
         "between Neem Grove School",
         "Admission number 00731",
         "Total ₹1,14,125.00",
-        "in three equal instalments, the first by 31 May 2027.",
+        "in three instalments, the first by 31 May 2027.",
+        "1 31 May 2027 ₹38,041.67 2 30 September 2027 ₹38,041.67 3 31 January 2028 ₹38,041.66",
         "Page 2 of 2",
         "Meera Valsan Guardian of Tara Valsan",
     ):
@@ -53,7 +54,9 @@ def test_references_stay_right_whichever_clauses_drop_out(left_out):
 
 @pytest.mark.parametrize("count", [0, 3, 11, 200])
 def test_the_printed_lines_add_up_to_the_printed_total(count):
-    text = text_of(standard(courses=[course | {"fee": "1000.005"} for course in courses(count)]))
+    text = text_of(
+        standard(courses=[course | {"fee": "1000.005"} for course in courses(count)], instalments=1)
+    )
     *lines, total = (Decimal(re.sub("[₹,]", "", amount)) for amount in re.findall(r"-?₹[\d,.]+", text))
     assert len(lines) == count + 2
     assert sum(lines) == total
@@ -78,6 +81,52 @@ def test_the_printed_lines_add_up_in_every_currency(currency, places):
         *lines, total = (Decimal(re.sub(r"[^-\d.]", "", plain(row[-1]))) for row in table.rows)
         assert sum(lines) == total
         assert abs(lines[-1] - transport) <= Decimal("0.5").scaleb(-places)
+
+
+def schedule_of(data):
+    payment = next(block for block in blocks_of(builtin("enrolment"), data) if isinstance(block, tree.List))
+    tables = [block for block in payment.items[0].blocks if isinstance(block, tree.Table)]
+    return [list(map(plain, row)) for table in tables for row in table.rows]
+
+
+def amount_in(text):
+    return Decimal(re.sub(r"[^-\d.]", "", text))
+
+
+@pytest.mark.parametrize(("currency", "places"), [("JPY", 0), ("INR", 2), ("KWD", 3)])
+def test_the_instalments_add_up_exactly_and_differ_by_the_least_coin_at_most(currency, places):
+    pick = random.Random(currency)
+    for _ in range(150):
+        fees = [
+            Decimal(pick.randrange(10 ** pick.randint(1, 12))).scaleb(-4) for _ in range(pick.randint(1, 4))
+        ]
+        data = priced(currency, *fees, transport=1) | {"instalments": pick.randint(2, 12)}
+        [table] = [block for block in blocks_of(builtin("enrolment"), data) if isinstance(block, tree.Table)]
+        amounts = [amount_in(amount) for _, _, amount in schedule_of(data)]
+        assert len(amounts) == data["instalments"]
+        assert sum(amounts) == amount_in(plain(table.rows[-1][-1]))
+        assert 0 <= max(amounts) - min(amounts) <= Decimal(1).scaleb(-places)
+
+
+@pytest.mark.parametrize(
+    ("changes", "days"),
+    [
+        ({"due_on": "2028-01-31"}, ["31 January 2028", "29 February 2028", "31 March 2028"]),
+        ({}, ["As stated above", "1 month after the first", "2 months after the first"]),
+        (
+            {"due_on": "9999-12-31"},
+            ["As stated above", "1 month after the first", "2 months after the first"],
+        ),
+        ({"instalments": 1}, []),
+        ({"courses": []}, []),
+    ],
+)
+def test_each_instalment_has_its_day(changes, days):
+    course = {"code": "C", "title": "T", "fee": 900}
+    monthly = {"courses": [course], "instalments": 3, "months_between_instalments": 1}
+    assert [
+        day for _, day, _ in schedule_of(builtin("enrolment").samples["minimal"] | monthly | changes)
+    ] == days
 
 
 def test_the_wording_that_rounds_to_two_places_gives_the_right_figures_or_fails():
