@@ -63,12 +63,14 @@ class Delivery:
         self, folder: Path, outcome: Outcome, corrections: list[JobRow], unsaved: dict[Path, bytes]
     ) -> Outcome:
         for job in corrections:
-            # Only the very file that a run wrote. One that another party has signed since is kept.
-            if (job.voided_at or job.superseded_by) and _holds(
-                old := folder / pdf_name(outcome.name, job), job
-            ):
+            # Only the file as it was issued. One that another party has signed is kept.
+            old = folder / pdf_name(outcome.name, job)
+            if (job.voided_at or job.superseded_by) and _holds(old, job.signed_digest):
                 old.unlink(missing_ok=True)
-        if outcome.file and not _holds(path := folder / outcome.file, job := corrections[-1]):
+        if outcome.file is None:
+            return outcome
+        path, job = folder / outcome.file, corrections[-1]
+        if not _holds(path, job.revision_digest or job.signed_digest):
             try:
                 pdf = self._stores.jobs.signed_pdf(job.school, job.job_id)
                 if must_write(path, pdf):
@@ -80,8 +82,8 @@ class Delivery:
         return outcome
 
 
-def _holds(path: Path, job: JobRow) -> bool:
+def _holds(path: Path, digest: str | None) -> bool:
     try:
-        return digest_of(path.read_bytes()) == job.signed_digest
+        return digest_of(path.read_bytes()) == digest
     except FileNotFoundError, IsADirectoryError:
         return False

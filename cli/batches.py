@@ -1,26 +1,22 @@
-"""The command for many contracts."""
+"""`engross batch` issues a sheet, and `engross batches` looks after the batches on record."""
 
-import asyncio
-import sys
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from engross.cli import text
+from engross.cli import batch_reports, text
+from engross.cli.parties import see_invited
 from engross.cli.shell import Shell, read_file
 from engross.cli.templates import template_to_sign
 from engross.schemas.errors import InvalidRequest
 
 if TYPE_CHECKING:
     from engross.client.batch import Batch
-    from engross.schemas.batches import Tally
 
 commands = App()
-_MAX_FINDINGS = 1000
-_MAX_NOTED = 20
-_QUIET_SECONDS = 20
+batches = App(name="batches", help="List, watch, stop, resume, fetch, invite and delete batches.")
+commands.command(batches)
 
 
 @commands.command
@@ -34,6 +30,7 @@ async def batch(
     check: bool = False,
     term: str = "",
     again: bool = False,
+    invite: bool = False,
     common: Path | None = None,
     values: Annotated[list[str] | None, Parameter(name="--set", json_list=False)] = None,
     columns: Annotated[list[str] | None, Parameter(name="--map", json_list=False)] = None,
@@ -62,6 +59,8 @@ async def batch(
         Any label, such as 2027-spring. Under another term the same keys stand for new contracts.
     again
         Under a new term, sign even the rows that have a contract with the same data.
+    invite
+        Once a contract is signed, invite its other parties to sign, unless they ever were.
     common
         A JSON file of values for every contract, such as the letterhead.
     values
@@ -91,78 +90,135 @@ async def batch(
         | {"columns": _pairs(columns, "--map HEADER=FIELD"), "ignore": ignore or []}
     )
     source = await template_to_sign(template, shell)
-    with await shell.engross.batches.check(source, rows, options) as checked:
+    with await shell.engross.batches.check(source, rows, options, invite=invite) as checked:
         shell.note(text.table(["column", "field"], checked.columns.items()))
         if out and not check:
-            _note_findings(checked, shell)
-            await _run(checked, out, shell)
-            shell.remark_on_signers(each.signing_identity for each in checked.outcomes())
-        _report(checked, None if check else out, shell)
-        return checked.progress.exit_code
+            batch_reports.note_findings(checked, shell)
+            await batch_reports.run(checked, out, shell)
+        batch_reports.report(checked, None if check else out, shell)
+        return await _exit_code(checked, shell)
+
+
+@batches.command(name="list")
+async def list_batches(*, limit: int = 50, before: str | None = None, shell: Shell) -> None:
+    """List the school's batches, newest first.
+
+    Parameters
+    ----------
+    before
+        For the next page, the last batch's id.
+    """
+    found = await shell.engross.batches.list(limit=limit, before=before)
+    rows = (
+        (
+            each.batch_id,
+            each.state,
+            each.template,
+            each.sheet,
+            each.options and each.options.term,
+            each.created_at,
+        )
+        for each in found
+    )
+    shell.show(found, text.table(["batch_id", "state", "template", "sheet", "term", "created"], rows))
+
+
+@batches.command
+async def status(batch_id: str, /, *, wait: bool = False, shell: Shell) -> None:
+    """Show a batch's state, and how many of its contracts are signed.
+
+    Parameters
+    ----------
+    wait
+        Wait while it is running. Ctrl-C stops waiting, and not the batch.
+    """
+    client = shell.engross.batches
+    batch_reports.show_record(await (client.wait(batch_id) if wait else client.status(batch_id)), shell)
+
+
+@batches.command
+async def stop(batch_id: str, /, *, shell: Shell) -> None:
+    """Begin no more of a batch's contracts. Those under way are finished."""
+    stopped = await shell.engross.batches.stop(batch_id)
+    batch_reports.show_record(stopped, shell)
+    if stopped.state == "stopped":
+        shell.note(batch_reports.what_next(stopped, shell))
+
+
+@batches.command
+async def resume(batch_id: str, /, *, out: Path | None = None, no_wait: bool = False, shell: Shell) -> int:
+    """Issue what is left of a batch, and exit as `engross batch` does.
+
+    Parameters
+    ----------
+    out
+        A folder for the PDFs and the result sheet.
+    no_wait
+        Leave the work to the workers.
+    """
+    if no_wait:
+        if out:
+            raise InvalidRequest("Give --out or --no-wait. `engross batches fetch` writes the files later.")
+        batch_reports.show_record(resumed := await shell.engross.batches.resume(batch_id), shell)
+        if resumed.state == "running":
+            await shell.leave_jobs_running()
+        return 0
+    _require_folder(out)
+    with await shell.engross.batches.open(batch_id) as opened:
+        await batch_reports.run(opened, out, shell)
+        batch_reports.report(opened, out, shell)
+        return await _exit_code(opened, shell)
+
+
+@batches.command
+async def fetch(batch_id: str, /, *, out: Path, shell: Shell) -> int:
+    """Write a batch's result sheet and the PDFs that are signed by now. Issues nothing.
+
+    Parameters
+    ----------
+    out
+        The folder. A PDF that is there already, and current, is left alone.
+    """
+    _require_folder(out)
+    with await shell.engross.batches.open(batch_id) as opened:
+        progress = await opened.collect(out)
+        batch_reports.report(opened, out, shell)
+        if progress.pending and opened.record:
+            shell.note(batch_reports.what_next(opened.record, shell))
+        return progress.exit_code
+
+
+@batches.command(name="invite")
+async def invite_parties(batch_id: str, /, *, shell: Shell) -> int:
+    """Invite each contract's other parties, now or once it is signed, unless they ever were."""
+    batch_reports.show_record(await shell.engross.batches.invite(batch_id), shell)
+    with await shell.engross.batches.open(batch_id) as opened:
+        return 0 if await _see_invited(opened, shell) else 1
+
+
+@batches.command
+async def delete(batch_id: str, /, *, shell: Shell) -> None:
+    """Delete a batch and its rows. Signed contracts stay, and jobs that were never begun are cancelled."""
+    await shell.engross.batches.delete(batch_id)
+    shell.show({"batch_id": batch_id, "deleted": True}, f"Deleted batch {batch_id}.")
+
+
+async def _exit_code(ended: Batch, shell: Shell) -> int:
+    are_reached = not (ended.record and ended.record.invite) or await _see_invited(ended, shell)
+    return ended.progress.exit_code or (0 if are_reached else 1)
+
+
+async def _see_invited(opened: Batch, shell: Shell) -> bool:
+    signed = [each.job_id for each in opened.outcomes() if each.job_id and each.state == "signed"]
+    return await see_invited(signed, shell)
+
+
+def _require_folder(out: Path | None) -> None:
+    if out and out.is_file():
+        raise InvalidRequest(f"--out {out} is a file. Give a folder.")
 
 
 def _pairs(given: list[str] | None, form: str) -> dict[str, str]:
     if not all("=" in pair for pair in given or ()):
         raise InvalidRequest(f"Write it as {form}.")
     return {name.strip(): value.strip() for name, _, value in (pair.partition("=") for pair in given or ())}
-
-
-def _note_findings(checked: Batch, shell: Shell) -> None:
-    for finding in islice(checked.findings(), _MAX_NOTED):
-        shell.note(f"{finding.place}: {finding.message}")
-    shell.note(f"Checked {_counts(checked.progress)}")
-
-
-async def _run(checked: Batch, out: Path, shell: Shell) -> None:
-    watching = asyncio.create_task((_draw_bar if sys.stderr.isatty() else _note_progress)(checked, shell))
-    try:
-        await checked.run(out)
-    except BaseException:
-        shell.note(f"Stopped at {_counts(checked.progress)} Run the same command to do what is left.")
-        raise
-    finally:
-        watching.cancel()
-        await asyncio.wait([watching])
-
-
-async def _draw_bar(checked: Batch, _: Shell) -> None:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        total = checked.progress.pending
-        task = bar.add_task("Signing", total=total)
-        while True:
-            bar.update(task, completed=total - checked.progress.pending)
-            await asyncio.sleep(0.2)
-
-
-async def _note_progress(checked: Batch, shell: Shell) -> None:
-    while True:
-        before = checked.progress
-        await asyncio.sleep(_QUIET_SECONDS)
-        is_stalled = before.pending and checked.progress == before
-        shell.note(_counts(checked.progress) + (" Is a worker running?" if is_stalled else ""))
-
-
-def _report(checked: Batch, out: Path | None, shell: Shell) -> None:
-    findings = list(islice(checked.findings(), _MAX_FINDINGS))
-    sheets = checked.result_sheets(out) if out else ()
-    version = checked.version
-    value = {"template": version.name, "template_version": version.version, **dict(checked.progress)}
-    shown = findings[:_MAX_NOTED] if out else findings
-    lines = [f"{finding.place}: {finding.message}" for finding in shown]
-    if len(findings) > len(shown) or len(findings) == _MAX_FINDINGS:
-        lines.append(f"Those are the first {len(shown)} findings.")
-    lines += [_counts(checked.progress), *(f"Wrote {path}" for path in sheets)]
-    details = {"columns": checked.columns, "findings": findings, "result_sheets": sheets}
-    shell.show(value | details, "\n".join(lines))
-
-
-def _counts(progress: Tally) -> str:
-    counts = dict(progress)
-    total, earlier = counts.pop("total"), counts.pop("signed_earlier")
-    states = ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)
-    tail = f" ({earlier:,} signed by an earlier run)" if earlier else ""
-    return f"{total:,} contract{'s' * (total != 1)}: {states}{tail}."

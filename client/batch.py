@@ -6,6 +6,7 @@ import time
 import zipfile
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Self
 
@@ -35,7 +36,12 @@ class Batch:
     """It can be read while it runs. Close it to free its temporary file."""
 
     def __init__(
-        self, context: Context, version: Version, sheet: Path | None, options: BatchOptions | None
+        self,
+        context: Context,
+        version: Version,
+        sheet: Path | None,
+        options: BatchOptions | None,
+        invite: bool,
     ) -> None:
         self.version = version
         """The version that new contracts get."""
@@ -45,7 +51,7 @@ class Batch:
         """None until it is saved."""
         self.items = Items()
         self._context, self._runs = context, BatchRuns(context)
-        self._sheet, self._options = sheet, options
+        self._sheet, self._options, self._invite = sheet, options, invite
 
     @property
     def progress(self) -> Tally:
@@ -71,12 +77,14 @@ class Batch:
         await self._context.stored(lambda stores: stores.batches.discard_earlier_checks(record))
         return record
 
-    async def run(self, folder: Path | None = None) -> Tally:
+    async def run(
+        self, folder: Path | None = None, *, on_start: Callable[[BatchRecord], object] = lambda _: None
+    ) -> Tally:
         """Issue what is left. A folder gets the PDFs and, however the run ends, the result sheets.
 
         Cancelling the call stops the batch. If its caller dies, the batch goes on.
         """
-        return await self._deliver(folder, self._run)
+        return await self._deliver(folder, partial(self._run, on_start))
 
     async def collect(self, folder: Path) -> Tally:
         """Write the PDFs that are signed by now, and the result sheets. Issues nothing."""
@@ -119,6 +127,7 @@ class Batch:
             sheet=sheet_name or (self._sheet.name if self._sheet else None),
             options=self._options,
             columns=self.columns,
+            invite=self._invite,
         )
         return self.record
 
@@ -140,14 +149,16 @@ class Batch:
             await asyncio.to_thread(self._write_results, folder, started)
         return self.progress
 
-    async def _run(self, folder: Path | None) -> None:
+    async def _run(self, on_start: Callable[[BatchRecord], object], folder: Path | None) -> None:
         if self.progress.pending and not self.record:
             await self._context.temporal()  # Find out that it is unreachable before anything is recorded.
         record = await self._record()
         stores = self._context.services.stores()
         delivery = Delivery(stores, record, self.items, folder)
         try:
-            self.record = await self._runs.resume(record.batch_id)
+            self.record = await self._runs.open(record.batch_id)
+            on_start(self.record)
+            await self._runs.set_going(self.record)
             await self._follow(delivery, record.batch_id)
         except asyncio.CancelledError:
             self.record = stores.batches.stop(record.school, record.batch_id)

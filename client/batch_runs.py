@@ -1,5 +1,6 @@
 """Recording a batch and setting it going, for a sheet and for a program alike."""
 
+import asyncio
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
@@ -61,25 +62,25 @@ class BatchRuns:
         return await self._context.stored(read)
 
     async def open(self, batch_id: str) -> BatchRecord:
-        """The first half of `resume`. From here on the batch gets done, even if Temporal is down now."""
+        """Mark it as running. From here on the batch gets done, even if Temporal is down now."""
         if self._is_embedded and await self._context.stored(
             lambda s: s.batches.has_work(self._school, batch_id)
         ):
             await self._require_real_key(batch_id)
             await self._context.temporal()  # The stack may refuse the caller's key. Change nothing then.
-        return await self._context.stored(
-            lambda stores: stores.batches.start(
-                self._school, batch_id, has_real_key=self._has_real_key(stores)
+        starting = asyncio.create_task(
+            self._context.stored(
+                lambda stores: stores.batches.start(
+                    self._school, batch_id, has_real_key=self._has_real_key(stores)
+                )
             )
         )
-
-    async def resume(self, batch_id: str, dispatch: Dispatch | None = None) -> BatchRecord:
-        batch = await self.open(batch_id)
-        await self.set_going(batch, dispatch)
-        return batch
+        try:
+            return await asyncio.shield(starting)
+        finally:  # A caller that is cancelled stops the batch, which must come after this.
+            await asyncio.wait([starting])
 
     async def set_going(self, batch: BatchRecord, dispatch: Dispatch | None = None) -> None:
-        """The second half of `resume`."""
         if batch.state != "running":
             return
         if dispatch:

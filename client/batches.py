@@ -29,15 +29,18 @@ class Batches:
         self._school = context.school
         self._runs = BatchRuns(context)
 
-    async def check(self, template: str | Path, sheet: Path, options: BatchOptions) -> Batch:
+    async def check(
+        self, template: str | Path, sheet: Path, options: BatchOptions, *, invite: bool = False
+    ) -> Batch:
         """Read every row of a CSV, XLSX or JSON Lines file, and record nothing yet.
 
         A bad row becomes a finding. Only a sheet that cannot be used as a whole raises.
+        With `invite`, each contract's other parties are invited once it is signed, unless they ever were.
         """
         from engross.batches.checking import Checker  # Only a batch pays for loading openpyxl.
 
         version = await Templates(self._context).pin(template)
-        batch = Batch(self._context, version, sheet, options)
+        batch = Batch(self._context, version, sheet, options, invite)
         with _closed_on_failure(batch):
             batch.columns = await self._context.stored(
                 lambda stores: Checker(stores, version, options).check(sheet, batch.items)
@@ -48,7 +51,7 @@ class Batches:
         """A batch on record as it stands now, to run to its end or to collect its PDFs and result sheet."""
         record = await self._context.stored(lambda stores: stores.batches.get(self._school, batch_id))
         version = await Templates(self._context).resolve(f"{record.template}@{record.template_version}")
-        batch = Batch(self._context, version, None, record.options)
+        batch = Batch(self._context, version, None, record.options, record.invite)
         batch.record, batch.columns = record, record.columns
 
         def load(stores: Stores) -> None:
@@ -118,13 +121,19 @@ class Batches:
 
     async def resume(self, batch_id: str, *, dispatch: Dispatch | None = None) -> BatchRecord:
         """Start a batch that is checked or stopped. If Temporal is down this raises, and the sweep does."""
-        await self._runs.resume(batch_id, dispatch)
+        await self._runs.set_going(await self._runs.open(batch_id), dispatch)
         return await self.status(batch_id)
 
     async def start(self, batch_id: str) -> None:
         """What a `dispatch` is left to do: give the batch its workflow, if it is still running."""
         batch = await self._context.stored(lambda stores: stores.batches.get(self._school, batch_id))
         await self._runs.set_going(batch)
+
+    async def invite(self, batch_id: str) -> BatchRecord:
+        """Invite each contract's other parties, now or once it is signed, unless they ever were."""
+        actor = self._context.caller.actor
+        await self._context.stored(lambda stores: stores.batches.invite(self._school, batch_id, actor))
+        return await self.status(batch_id)
 
     async def delete(self, batch_id: str) -> None:
         """Delete the record and its rows.

@@ -40,11 +40,13 @@ groups:
 
       - alert: EngrossQueueIsSlow
         expr: >
-          histogram_quantile(0.5, sum by (le) (rate(engross_queue_delay_seconds_bucket{step="render"}[5m]))) > 60
+          histogram_quantile(
+            0.5, sum by (step, le) (rate(engross_queue_delay_seconds_bucket{step=~"render|render_group"}[5m]))
+          ) > 60
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: Half of all renders wait more than a minute for a worker.
+          summary: "Half of all {{ $labels.step }} steps wait more than a minute for a worker."
 
       - alert: EngrossSweepHasStopped
         expr: absent(sum(increase(engross_attempts_total{step="resume_jobs", outcome="ok"}[5m])) > 0)

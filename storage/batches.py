@@ -18,7 +18,7 @@ from engross.schemas.digests import digest_of
 from engross.schemas.errors import Cancelled, EngrossError, KeyConflict, NotAllowed, NotFound
 from engross.schemas.jobs import REPLACEABLE, UNFINISHED, Job, JobError
 from engross.schemas.schools import School
-from engross.storage import audit
+from engross.storage import audit, parties
 from engross.storage.blobs.retention import FOR_EVER, is_held
 from engross.storage.contracts import amendments, jobs
 from engross.storage.contracts.admission import Admission, CheckedRequest, Origin, Pin, Submission
@@ -151,6 +151,8 @@ class Batches:
 
     def start(self, school: str, batch_id: str, *, has_real_key: bool) -> BatchRecord:
         """Let a batch that is checked or stopped run. One with nothing left to issue is done at once."""
+        if (record := self.get(school, batch_id)).invite:
+            self.invite(school, batch_id, record.actor)
         with self._database.write() as connection:
             batch = _find(connection, school, batch_id, lock=True)
             if _groups(connection, batch_id, _IS_UNADMITTED, 1):
@@ -162,6 +164,17 @@ class Batches:
                 "error_message": None,
             }
             return _record(change(connection, BatchRow, batch, state=state, **changes))
+
+    def invite(self, school: str, batch_id: str, actor: str) -> None:
+        """Request invitations for the contracts that it has. `admit` does so for the rest."""
+        with self._database.write() as connection:
+            change(connection, BatchRow, _find(connection, school, batch_id, lock=True), invite=True)
+            query = select(BatchItemRow.position).filter_by(batch_id=batch_id, verdict=None)
+            positions = list(connection.scalars(query.where(col(BatchItemRow.job_id).is_not(None))))
+        for some in batched(positions, _ITEMS_AT_ONCE, strict=False):
+            current = [chain[-1] for _, chain in self.items(school, batch_id, some) if chain]
+            with self._database.write() as connection:
+                parties.request_invitations(connection, list(filter(_is_live, current)), actor)
 
     def stop(self, school: str, batch_id: str, error: EngrossError | None = None) -> BatchRecord:
         """No more groups are begun. Those under way are finished."""
@@ -254,9 +267,14 @@ class Batches:
         bound = iter(self._admission.bind_all([each for each in checked if isinstance(each, CheckedRequest)]))
         results = [each if isinstance(each, EngrossError) else next(bound) for each in checked]
         with self._database.write() as connection:
+            results = [_or_its_twin(connection, batch, *each) for each in zip(items, results, strict=True)]
+            if _find(connection, batch.school, batch.batch_id, lock=True).invite:
+                current = (
+                    jobs.corrections(connection, job)[-1] for job in results if isinstance(job, JobRow)
+                )
+                parties.request_invitations(connection, list(filter(_is_live, current)), batch.actor)
             changes = [
-                {"of_batch": batch.batch_id, "at": item.position, "data": None}
-                | _settled(connection, batch, item, result)
+                {"of_batch": batch.batch_id, "at": item.position, "data": None} | _settled(item, result)
                 for item, result in zip(items, results, strict=True)
             ]
             connection.execute(_SETTLE.where(_IS_UNADMITTED), changes)
@@ -354,13 +372,22 @@ def _in_groups(items: Iterable[NewItem], most: int) -> Iterator[dict[str, object
         }
 
 
-def _settled(
+def _is_live(job: JobRow) -> bool:
+    return job.status in (*UNFINISHED, "signed") and not job.voided_at
+
+
+def _or_its_twin(
     connection: Connection, batch: BatchRow, item: BatchItemRow, result: JobRow | EngrossError
-) -> dict[str, object]:
+) -> JobRow | EngrossError:
+    """Since the check, another run of the sheet may have bound the key to this data, on another version."""
     if isinstance(result, KeyConflict) and batch.options:
-        # Another run of the sheet took the key since the check, perhaps with this data under another version.
         holder = jobs.holder_of(connection, batch.school, item.key or "")
-        result = holder if holder and holder.input_digest == digest_of(item.data or b"") else result
+        if holder and holder.input_digest == digest_of(item.data or b""):
+            return holder
+    return result
+
+
+def _settled(item: BatchItemRow, result: JobRow | EngrossError) -> dict[str, object]:
     if isinstance(result, JobRow):
         return {"job_id": result.job_id, "key": result.key, "verdict": None, "error": None, "findings": []}
     finding = {"row": item.rows[0], "message": " ".join(str(result).split())}

@@ -15,6 +15,9 @@ tests:
       - {series: 'engross_queue_delay_seconds_bucket{step="render",le="60.0"}', values: 0+9x60 540x60}
       - {series: 'engross_queue_delay_seconds_bucket{step="render",le="300.0"}', values: 0+9x120}
       - {series: 'engross_queue_delay_seconds_bucket{step="render",le="+Inf"}', values: 0+9x120}
+      - {series: 'engross_queue_delay_seconds_bucket{step="render_group",le="60.0"}', values: 0+9x60 540x60}
+      - {series: 'engross_queue_delay_seconds_bucket{step="render_group",le="300.0"}', values: 0+9x120}
+      - {series: 'engross_queue_delay_seconds_bucket{step="render_group",le="+Inf"}', values: 0+9x120}
       - {series: 'engross_certificate_days_left{owner="platform"}', values: 31x60 6x60}
     promql_expr_test:
       - {eval_time: 60m, expr: 'ALERTS{alertstate="firing"}', exp_samples: []}
@@ -25,6 +28,6 @@ tests:
           - {labels: '{alertname="EngrossNoContractsWorker"}', value: 1}
           - {labels: '{alertname="EngrossNoPreviewsWorker"}', value: 1}
           - {labels: '{alertname="EngrossStepsKeepFailing"}', value: 1}
-          - {labels: '{alertname="EngrossQueueIsSlow"}', value: 1}
+          - {labels: '{alertname="EngrossQueueIsSlow"}', value: 2}
           - {labels: '{alertname="EngrossSweepHasStopped"}', value: 1}
           - {labels: '{alertname="EngrossCertificateExpires"}', value: 2}

@@ -115,6 +115,12 @@ async def resume_a_batch(visitor: Issuer, batch_id: str, request: Request) -> Ba
     return await visitor.engross.batches.resume(batch_id, dispatch=state_of(request).dispatcher.add_batch)
 
 
+@router.post("/{batch_id}/invite", status_code=202)
+async def invite_the_parties_of_a_batch(visitor: Issuer, batch_id: str) -> BatchRecord:
+    """Each contract's other parties are invited, now or once it is signed, unless they ever were."""
+    return await visitor.engross.batches.invite(batch_id)
+
+
 @router.delete("/{batch_id}", status_code=204)
 async def delete_a_batch(visitor: Issuer, batch_id: str) -> None:
     """Deletes the record and its rows. Signed contracts stay, and jobs that were never begun are cancelled.

@@ -35,7 +35,8 @@ async def check(visitor: Issuer, _: Heavy, request: Request) -> Response:
     with tempfile.TemporaryDirectory(prefix="engross-sheet-") as folder:
         path = Path(folder, "the sheet")
         await asyncio.to_thread(path.write_bytes, sheet)
-        with await visitor.engross.batches.check(form.text("template"), path, _options(form)) as batch:
+        template, invite = form.text("template"), bool(form.text("invite"))
+        with await visitor.engross.batches.check(template, path, _options(form), invite=invite) as batch:
             record = await batch.save(filename)
     return go_to(visitor, "batches", record.batch_id)
 
@@ -56,6 +57,12 @@ async def resume(visitor: Issuer, request: Request, batch_id: str) -> Response:
 @router.post("/{batch_id}/stop")
 async def stop(visitor: Issuer, batch_id: str) -> Response:
     await visitor.engross.batches.stop(batch_id)
+    return go_to(visitor, "batches", batch_id)
+
+
+@router.post("/{batch_id}/invite")
+async def invite(visitor: Issuer, batch_id: str) -> Response:
+    await visitor.engross.batches.invite(batch_id)
     return go_to(visitor, "batches", batch_id)
 
 
