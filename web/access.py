@@ -45,6 +45,7 @@ class AppState:
         self.large = Gate(large, rates.large_per_school, rates.large_in_all)
         medium = f"MiB of bodies over {size(SMALL_BYTES)}"
         self.medium = Gate(medium, rates.medium_mib_per_school, rates.medium_mib_in_all)
+        self.reading = Gate("pages or files", rates.reading_per_link, rates.reading_in_all, "This link")
         self.connection = engross.connection
         self._engross = engross
         self._limiter = Limiter(rates.per_second, rates.burst, MemoryStorage())
@@ -90,7 +91,7 @@ async def _bearer_visitor(
     return state.let_in(request, key, school)
 
 
-def _require_known_parameters(request: Request) -> None:
+def require_known_parameters(request: Request) -> None:
     """FastAPI would ignore a filter that does not exist, and all but the last value of one that does."""
     known = [parameter.alias for parameter in request.scope["route"].dependant.query_params]
     unknown = f"is not one of {', '.join(known)}" if known else "is not known: this route takes no parameters"
@@ -113,7 +114,7 @@ class Needs:
         self, request: Request, visitor: Annotated[Visitor, Depends(_bearer_visitor)]
     ) -> Visitor:
         visitor.key.require(self.permission)
-        _require_known_parameters(request)
+        require_known_parameters(request)
         return visitor
 
 

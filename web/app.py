@@ -1,4 +1,4 @@
-"""The application: the API under /v1, and the console."""
+"""The application: the API under /v1, the console, and parties' page under /sign."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -12,12 +12,13 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from engross.client import Engross
-from engross.web import api, console
+from engross.web import api, console, signing
 from engross.web.access import AppState, state_of
 from engross.web.api.description import describe
 from engross.web.console.views import FOLDER
 from engross.web.envelope import Envelope
 from engross.web.limits import Rates
+from engross.web.links import Links
 from engross.web.problems import Problem
 
 
@@ -39,12 +40,14 @@ def create_app(engross: Engross, rates: Rates | None = None) -> FastAPI:
         telemetry={"tracing": False, "logs": False},  # They would export addresses and exceptions' text.
         exception_handlers={HTTPException: _answer, RequestValidationError: _answer},
     )
-    app.state.shared = state
+    app.state.shared, app.state.links = state, Links(engross.parties, state.rates)
     app.openapi = cache(partial(describe, state.rates))  # type: ignore[method-assign]
     app.add_middleware(Envelope, answer=_answer)
     app.include_router(api.router)
     app.include_router(console.router)
+    app.include_router(signing.router)
     app.add_api_route("/healthz", _health)
+    app.mount("/static/signing", StaticFiles(directory=signing.FOLDER / "static"))
     app.mount("/static", StaticFiles(directory=FOLDER / "static"))
     return app
 
@@ -62,9 +65,10 @@ async def _answer(request: Request, raised: Exception) -> Response:
         request.state.failure["error"] = problem.detail
         if not hasattr(request.state, "visitor"):  # The reason may name a server.
             problem.detail = "The service cannot answer now. Try again in a moment."
-    is_api = request.scope["path"].startswith("/v1")
-    wants_page = not is_api and "text/html" in request.headers.get("accept", "")
-    response = console.problem_page(request, problem) if wants_page else problem.response()
+    path = request.scope["path"]
+    wants_page = not path.startswith("/v1") and "text/html" in request.headers.get("accept", "")
+    page = signing.problem_page if path.startswith("/sign/") else console.problem_page
+    response = page(request, problem) if wants_page else problem.response()
     if isinstance(raised, HTTPException):
         response.headers.update(raised.headers or {})
     return response

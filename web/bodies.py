@@ -18,6 +18,9 @@ from engross.schemas.errors import InvalidRequest, LimitExceeded
 from engross.web import limits
 from engross.web.access import state_of
 
+_PARTIES = "/sign"
+"""The holders of all signing links have the room of one school. No school can have this name."""
+
 
 @dataclass(frozen=True)
 class Form:
@@ -27,6 +30,10 @@ class Form:
 
     def text(self, name: str) -> str:
         return self.fields.get(name, "").strip()
+
+    def ticks(self) -> dict[str, bool]:
+        """The boxes named `choice:NAME`. A browser sends only those that are ticked."""
+        return {name.removeprefix("choice:"): True for name in self.fields if name.startswith("choice:")}
 
     def file(self, name: str) -> tuple[str, bytes]:
         if name not in self.files:
@@ -58,8 +65,9 @@ async def read_form(request: Request, limit: int = limits.SMALL_BYTES) -> Form:
 
 
 def documented(model: type[base.Request], example: dict[str, Any]) -> dict[str, Any]:
-    """The OpenAPI description of a body that `read_json` reads."""
-    content = {"schema": model.model_json_schema(), "example": example}
+    """The OpenAPI description of a body that `read_json` reads. `describe` moves its `$defs` into place."""
+    schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
+    content = {"schema": schema, "example": example}
     required = any(field.is_required() for field in model.model_fields.values())
     return {"requestBody": {"required": required, "content": {"application/json": content}}}
 
@@ -77,7 +85,8 @@ class _Room:
     def grow_to(self, size: int) -> None:
         if size <= self._bytes or self._bytes > limits.LARGE_BYTES:
             return
-        state, school = state_of(self._request), self._request.state.visitor.school
+        state, visitor = state_of(self._request), getattr(self._request.state, "visitor", None)
+        school = visitor.school if visitor else _PARTIES
         self._bytes = size
         self._place.close()
         self._place.enter_context(

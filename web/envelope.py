@@ -22,6 +22,9 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
 }
+_BY_LINK = ("/sign/", "/v1/signing/")
+_LINK_HEADERS = _HEADERS | {"Referrer-Policy": "no-referrer", "X-Robots-Tag": "noindex"}
+"""For an address that holds a token. The console needs `same-origin`, or its forms would send no `Origin`."""
 
 log = structlog.get_logger()
 
@@ -34,12 +37,13 @@ class Envelope:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         request, began, status = Request(scope), time.monotonic(), None
+        protection = _LINK_HEADERS if scope["path"].startswith(_BY_LINK) else _HEADERS
 
         async def send_protected(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status, headers = message["status"], MutableHeaders(scope=message)
-                for name, value in _HEADERS.items():
+                for name, value in protection.items():
                     headers.setdefault(name, value)
             await send(message)
 

@@ -16,6 +16,8 @@ from engross.schemas.jobs import JobFilter
 from engross.telemetry import logs
 from engross.workflows.contracts import audit, render, sign
 from support.codec import Encrypting
+from support.front import HOME, serving
+from support.parties import TRIP, trip
 from support.runs import handle_of
 from support.site import AGREEMENT, SCHOOL, Site, eventually, sample
 from support.stand_ins import HookedRenderer, HookedSigner
@@ -174,6 +176,56 @@ async def test_a_marker_in_every_field_shows_nowhere_but_in_the_pdf(site, worker
     assert all(text in places["logs and commands"] for text in ("activity failed", "It broke."))
     assert {place: leaks(content) for place, content in places.items() if leaks(content)} == {}
     assert leaks(page_texts(await site.contracts.download("signed"))[0]) == [MARKER]
+
+
+@pytest.mark.sqlite_only
+async def test_nothing_sent_over_http_or_entered_on_the_signing_page_leaks(site, worker_logs):
+    person = {"name": f"{MARKER} Rao", "email": f"{MARKER}@example.org"}
+    data = trip(student=MARKER, mother=person, father=person)
+    browser, refusals = {"Accept": "text/html"}, []
+    await site.publish(TRIP)
+
+    async def refused(sending):
+        answer = await sending
+        assert answer.status_code >= 400
+        refusals.append(answer.text)
+
+    async with site.worker(), serving(site) as front:
+        logs.configure(site.settings)
+        issuer, clerk, nobody = await front.api(), await front.console(), front.nobody
+        await refused(issuer.issue("bad", data | {"mother": MARKER}, template="trip"))
+        await refused(issuer.get(f"/v1/contracts?since={MARKER}"))
+        await issuer.finished("k1", data, template="trip")
+        await refused(issuer.post("/v1/contracts/k1/invite", json={"contacts": [{"email": MARKER}]}))
+        invited = (await issuer.post("/v1/contracts/k1/invite", json={"show_link": True})).json()
+        mother, father = tokens = [each["url"].rpartition("/")[2] for each in invited["invitations"]]
+
+        shown = (await nobody.get(f"/v1/signing/{mother}")).json()
+        answer = {"document_digest": shown["document_digest"], "agree": True}
+        for fields in ({"typed_name": f"{MARKER} {RARE}"}, {"strokes": [[[int(NUMBER), 1], [2, MARKER]]]}):
+            await refused(nobody.post(f"/v1/signing/{mother}", json=answer | fields))
+        for path in (f"/sign/{mother}x", f"/sign/{mother}/{MARKER}", f"/v1/signing/{mother}?a={MARKER}"):
+            await refused(nobody.get(path, headers=browser))
+        assert MARKER in (await nobody.get(f"/sign/{mother}")).text
+        await nobody.post(f"/sign/{mother}", data=answer | {"typed_name": MARKER})
+        await site.engross.parties.wait("k1")
+        await nobody.get(f"/sign/{mother}/pdf")
+        await nobody.post(f"/sign/{father}", data={"action": "decline", "reason": MARKER})
+        assert MARKER in (await clerk.get(f"{HOME}/contracts/k1/parties")).text
+        record = (await issuer.get("/v1/contracts/k1")).json()
+
+    assert [party["state"] for party in record["parties"]] == ["signed", "declined"]
+    signatures = site.bare.get_workflow_handle(f"signatures/{SCHOOL}/{record['job_id']}")
+    places = {
+        "histories": str([await history_of(each) for each in (handle_of(site, "k1"), signatures)]),
+        "logs": worker_logs(),
+        "refusals": "".join(refusals),
+        "metrics": generate_latest().decode(),
+        "record and entries": json.dumps([record, site.entries()], ensure_ascii=False),
+    }
+    assert "/sign/{token}" in places["logs"]
+    found = {place: leaks(text) + [each for each in tokens if each in text] for place, text in places.items()}
+    assert found == {place: [] for place in places}
 
 
 @pytest.mark.postgresql_only

@@ -13,7 +13,8 @@ from support.records import backdate
 from support.site import SCHOOL, sample
 
 ROLES = {"issuer", "author", "approver", "operator"}
-PUBLIC = {"/openapi.json", "/docs", "/healthz", "/static", "/login", "/logout"}
+PUBLIC = {"/openapi.json", "/docs", "/healthz", "/static", "/static/signing", "/login", "/logout"}
+BY_LINK = ("/sign/{token}", "/v1/signing/{token}")
 WHO_MAY = {
     r"POST .*/replay|.* /v1/events.*": {"operator"},
     r".*/(contracts|batches|verify|verifications)\b.*": {"issuer", "operator"},
@@ -38,6 +39,7 @@ NOTHING = {
 
 def guarded_routes(front):
     routes = [route for route in iter_route_contexts(front.app.routes) if route.path not in PUBLIC]
+    routes = [route for route in routes if not route.path.startswith(BY_LINK)]
     assert len(routes) > 50
     return [(method, route.path_format) for route in routes for method in route.methods]
 

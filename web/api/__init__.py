@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from engross.web.api import batches, contracts, events, evidence, previews, templates
+from engross.web.api import batches, contracts, events, evidence, parties, previews, signing, templates
 
 router = APIRouter()
-for module in (contracts, batches, previews, evidence, templates, events):
+for module in (contracts, batches, parties, signing, previews, evidence, templates, events):
     router.include_router(module.router)

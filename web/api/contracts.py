@@ -4,13 +4,13 @@ import asyncio
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
-from pydantic import AfterValidator, AwareDatetime, Field, TypeAdapter
+from pydantic import AfterValidator, AwareDatetime, Field, StrictBool, TypeAdapter
 
 from engross.schemas import base
 from engross.schemas.audit import Timeline
 from engross.schemas.contracts import Key
 from engross.schemas.errors import Forbidden, Unavailable
-from engross.schemas.jobs import Job, JobFilter, Status
+from engross.schemas.jobs import Completion, Job, JobFilter, Status
 from engross.web import files, limits
 from engross.web.access import Heavy, Issuer, Operator, Visitor, state_of
 from engross.web.api import examples
@@ -55,6 +55,7 @@ class Document(base.Request):
 
 class NewContract(Document):
     supersedes: str | None = Field(None, description="The key or id of a signed contract that this corrects.")
+    invite: StrictBool = Field(False, description="Invite its other parties once the school has signed.")
 
 
 class Replay(base.Request):
@@ -86,6 +87,7 @@ async def issue_a_contract(visitor: Issuer, key: IdempotencyKey, request: Reques
         key=await stored_spelling(visitor, key),
         version=body.version,
         supersedes=body.supersedes and await stored_spelling(visitor, body.supersedes),
+        invite=body.invite,
     )
     state_of(request).dispatcher.add(job)
     response.headers["Location"] = f"/v1/contracts/{job.job_id}"
@@ -96,6 +98,9 @@ async def issue_a_contract(visitor: Issuer, key: IdempotencyKey, request: Reques
 async def list_contracts(
     visitor: Issuer,
     status: Status | None = None,
+    completion: Annotated[
+        Completion | None, Query(description="`awaiting`: someone has yet to sign.")
+    ] = None,
     template: Annotated[str | None, Query(description="A name, or `name@version`.")] = None,
     error: Annotated[str | None, Query(description="An error code.")] = None,
     search: Annotated[str | None, Query(description="Part of a key, or a job's id.")] = None,
@@ -110,7 +115,7 @@ async def list_contracts(
     if all_schools and visitor.key.school:
         raise Forbidden("Only a platform key can list all schools.")
     filters = {"status": status, "template": template, "error": error, "search": search, "since": since}
-    only = JobFilter.of({**filters, "all_schools": all_schools})
+    only = JobFilter.of({**filters, "completion": completion, "all_schools": all_schools})
     jobs = await visitor.engross.contracts.list(only, limit=limit, before=cursor)
     return Page[Job].of(jobs, limit, lambda job: job.job_id)
 
@@ -128,11 +133,15 @@ async def read_a_contract(
 
 
 @router.get("/{job_id}/pdf", **files.answers(files.PDF))
-async def download_the_pdf(visitor: Issuer, job_id: JobId) -> Response:
-    """The signed PDF, checked against its recorded digest. 409 until the job is signed."""
+async def download_the_pdf(
+    visitor: Issuer,
+    job_id: JobId,
+    issued: Annotated[bool, Query(description="The revision that only the school has signed.")] = False,
+) -> Response:
+    """The signed PDF's newest revision, checked against its recorded digest. 409 until the job is signed."""
     job = await visitor.engross.contracts.status(job_id)
-    pdf = await visitor.engross.contracts.download(job.job_id)
-    return files.attachment(pdf, files.PDF, f"{job.key}.pdf")
+    pdf = await visitor.engross.contracts.download(job.job_id, issued=issued)
+    return files.attachment(pdf, files.PDF, f"{job.key}-issued.pdf" if issued else f"{job.key}.pdf")
 
 
 @router.get("/{job_id}/evidence", **files.answers(files.ZIP))

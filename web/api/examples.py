@@ -17,6 +17,13 @@ CONTRACT = {
     },
 }
 
+ANSWER = {
+    "document_digest": digest_of(b"the file that was shown"),
+    "typed_name": "Wen Li",
+    "agree": True,
+    "choices": {"photos": False},
+}
+
 JOB = {
     "job_id": "job_658149a7c1e2d4be07c91a35f",
     "school": "lakeview",

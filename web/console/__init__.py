@@ -7,6 +7,7 @@ from engross.web.console import (
     contracts,
     editor,
     evidence,
+    parties,
     reference,
     session,
     statistics,
@@ -19,5 +20,5 @@ __all__ = ["problem_page", "router"]
 router = APIRouter(dependencies=[Depends(session.require_own_origin)])
 router.include_router(session.router)
 router.include_router(reference.router)
-for module in (templates, editor, contracts, batches, evidence, statistics):
+for module in (templates, editor, contracts, parties, batches, evidence, statistics):
     router.include_router(module.router, prefix="/console/{school}")

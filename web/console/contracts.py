@@ -13,7 +13,7 @@ from engross.web.console.session import Issuer, Operator
 from engross.web.console.views import go_to, page
 
 _PAGE = 50
-_FILTERS = ("search", "status", "template", "error")
+_FILTERS = ("search", "status", "completion", "template", "error")
 
 router = APIRouter(prefix="/contracts")
 
@@ -58,8 +58,8 @@ async def pages(visitor: Issuer, _: Heavy, request: Request, job_id: str) -> Res
 
 
 @router.get("/{job_id}/pdf")
-async def pdf(visitor: Issuer, job_id: str) -> Response:
-    return await api.download_the_pdf(visitor, job_id)
+async def pdf(visitor: Issuer, job_id: str, issued: bool = False) -> Response:
+    return await api.download_the_pdf(visitor, job_id, issued)
 
 
 @router.get("/{job_id}/evidence")

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request, Response
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from engross.schemas.errors import EngrossError
+from engross.schemas.errors import BadInput, EngrossError, Failure, Transient
 from engross.web.console.views import page
 
 _markdown = MarkdownIt("js-default")
@@ -37,4 +37,6 @@ async def reference(request: Request) -> Response:
 def _kinds_of(family: type[EngrossError]) -> Iterator[type[EngrossError]]:
     """Those that are raised, without the families above them."""
     for kind in family.__subclasses__():
-        yield from _kinds_of(kind) if kind.__subclasses__() else [kind]
+        if kind not in (BadInput, Failure, Transient):
+            yield kind
+        yield from _kinds_of(kind)

@@ -27,6 +27,10 @@ _DONE = {
     "replayed-all": "Those that can run again were queued. Any that are left need a corrected request.",
     "cancelled": "The job is cancelled.",
     "voided": "The contract is void. Its PDF and its history stay.",
+    "invited": "The invitation is recorded. The list shows how far its mail has come.",
+    "withdrawn": "The invitations are withdrawn. Their links no longer work.",
+    "countersigned": "The PDF is verified and kept. The list shows when it is the newest revision.",
+    "on-paper": "The signature on paper is recorded, with its scan.",
 }
 """What a page can say has just happened. The address names one, so a link cannot put words on a page."""
 

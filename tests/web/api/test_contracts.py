@@ -150,4 +150,5 @@ async def test_the_openapi_document_is_valid_and_its_example_works(front):
     assert answer.status_code == 202
     assert examples.JOB.keys() <= answer.json().keys()
     assert operation["x-roles"] == ["issuer", "operator"]
-    assert all(each["security"] for path in document["paths"].values() for each in path.values())
+    for path, operations in document["paths"].items():
+        assert {"security" in each for each in operations.values()} == {not path.startswith("/v1/signing/")}

@@ -43,7 +43,8 @@ async def test_every_route_refuses_a_parameter_that_it_would_ignore(front):
             address = re.sub(r"{\w+}", "1", pattern) + "?until=2027"
             [fault] = problem(await operator.request(method, address), 422)["errors"]
             assert fault["field"] == "until"
-            problem(await front.nobody.request(method, address), 401)
+            needs_a_key = not pattern.startswith("/v1/signing/")
+            problem(await front.nobody.request(method, address), 401 if needs_a_key else 422)
 
     twice = await operator.get("/v1/contracts?status=failed&status=signed")
     assert problem(twice, 422)["errors"] == [{"field": "status", "detail": "is given more than once"}]

@@ -39,6 +39,13 @@ export async function send(form, submitter) {
     location.assign(answer.response.url);
     return;
   }
+  // An answer that can be given only once is not a redirect, and brings the parts that it has changed.
+  for (const part of document.querySelectorAll("[data-current]")) {
+    const fresh = answer?.page.getElementById(part.id);
+    if (!fresh) continue;
+    part.replaceWith(fresh);
+    fresh.querySelectorAll("[data-refresh]").forEach(keepFresh);
+  }
   const result = document.getElementById("result");
   result.replaceChildren(...resultOf(answer?.page));
   result.focus();
@@ -53,7 +60,7 @@ async function loadParts() {
 
 async function keepFresh(part) {
   let drawn = part.outerHTML;
-  while (part.hasAttribute("data-refresh")) {
+  while (part.isConnected && part.hasAttribute("data-refresh")) {
     await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
     if (document.hidden || part.querySelector("[aria-busy]")) continue;
     const answer = await fetchPage(location.href).catch(() => null);
