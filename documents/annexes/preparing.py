@@ -135,7 +135,16 @@ def _words(characters: list[Any], direction: tuple[float, float], height: float)
 
     # MuPDF has put right-to-left text in reading order, and a reader will do so again.
     if any(unicodedata.bidirectional(character["c"]) in ("R", "AL") for character in characters):
-        characters = sorted(characters, key=along)
+        # A mark stays with its letter, and the parts of a ligature, which share a place, turn round.
+        letters: list[list[Any]] = []
+        for character in characters:
+            if letters and unicodedata.combining(character["c"]):
+                letters[-1].insert(0, {**letters[-1][-1], "c": character["c"]})
+            else:
+                letters.append([character])
+        letters.reverse()
+        letters.sort(key=lambda letter: along(letter[-1]))
+        characters = [character for letter in letters for character in letter]
     start = 0
     for end, last in enumerate(characters, 1):
         if last["c"] == " " or end == len(characters):

@@ -1,6 +1,7 @@
 """Drawing an annex's pages: each a picture, under blank glyphs that a search and a screen reader find."""
 
 import hashlib
+import unicodedata
 from functools import cached_property
 
 from engross.documents.annexes.prepared import AnnexPage, Word
@@ -15,7 +16,12 @@ from engross.documents.text.shaping import Glyph, Shape
 from engross.documents.tree import Design
 
 _WIDTH = EM // 2
-"""Of every glyph. A word is stretched to the length that it has in the picture."""
+"""Of every letter. A word is stretched to the length that it has in the picture."""
+
+
+def _width_of(character: str) -> int:
+    """A reader would take any room that a mark has for a space."""
+    return 0 if unicodedata.category(character) in ("Mn", "Cf") else _WIDTH
 
 
 class _Blanks(dict[str, str]):
@@ -26,7 +32,8 @@ class _Blanks(dict[str, str]):
         self.font = EmbeddedFont(load_font(design.files[design.fonts.regular[0]], REGULAR), "/F0")
 
     def __missing__(self, character: str) -> str:
-        self[character] = self.font[Glyph(Shape(character, (), _WIDTH), _WIDTH, True, 0, 0)]
+        width = _width_of(character)
+        self[character] = self.font[Glyph(Shape(character, (), width), width, True, 0, 0)]
         return self[character]
 
 
@@ -83,7 +90,7 @@ class AnnexWriter:
 
     def _show(self, word: Word) -> str:
         text, x, y, cos, sin, length, size = word
-        stretch = length * EM / (_WIDTH * len(text))
+        stretch = length * EM / (sum(map(_width_of, text)) or _WIDTH)
         return (
             f"{stretch * cos:.3f} {stretch * sin:.3f} {-size * sin:.2f} {size * cos:.2f} {x:.2f} {y:.2f} Tm"
             f"<{''.join(map(self._blanks.__getitem__, text))}>Tj\n"

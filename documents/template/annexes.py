@@ -13,7 +13,7 @@ from engross.documents.template.syntax import Tag
 from engross.documents.template.wording import Wording
 from engross.schemas.digests import digest_of
 
-MAX_PREPARED_BYTES = 24 * 1024 * 1024
+MAX_PREPARED_BYTES = 32 * 1024 * 1024
 """Of a template's annexes together. Every contract holds them."""
 
 

@@ -1,5 +1,6 @@
 """Another PDF's pages in a contract."""
 
+import random
 from functools import cache
 from io import BytesIO
 
@@ -16,7 +17,7 @@ from engross.documents.reading import html_of
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import InvalidTemplate, LayoutFault
 from support.annexes import BODY, annexing, awkward, handbook
-from support.templates import SIGNED_BY_SCHOOL, page_texts, write_files
+from support.templates import SIGNED_BY_SCHOOL, make_template, page_texts, write_files
 from support.verapdf import violations
 
 ADA = {"student": "Ada"}
@@ -55,6 +56,24 @@ def test_each_page_looks_the_same_and_its_words_are_found_in_their_places():
             now = made[number + 1].search_for(word)[0]
             assert abs((was.tl + was.br) / 2 - (now.tl + now.br) / 2) < 6
     assert "Turned timetable" in PdfReader(BytesIO(contract(source))).pages[1].extract_text()
+
+
+def test_a_scans_hidden_text_and_words_with_marks_can_be_searched():
+    with pymupdf.open(stream=render(make_template("مسجّل في المدرسة", language="ar"), {})) as document:
+        document.new_page().insert_text((72, 72), "Read by OCR", render_mode=3)
+        document.insert_pdf(pymupdf.open(stream=render(make_template("विद्यार्थी का शुल्क, న్యాయం"), {})))
+        source = document.tobytes()
+    assert page_texts(contract(source))[1:] == ["مسجّل في المدرسة", "Read by OCR", "विद्यार्थी का शुल्क, న్యాయం"]
+
+
+def test_a_party_gets_every_word_of_a_long_annex_and_a_bounded_weight_of_pictures():
+    with pymupdf.open() as document:
+        lines = [random.Random(line).randbytes(45).hex() for line in range(50)]
+        for _ in range(16):
+            document.new_page().insert_text((40, 40), lines, fontsize=10)
+        html = html_of(contract(document.tobytes()))
+    assert html.count(lines[-1]) == html.count("<figcaption>") == 16
+    assert 0 < html.count("<img") < 16
 
 
 def test_nothing_active_survives():
