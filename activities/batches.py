@@ -20,7 +20,7 @@ _PATIENT_ATTEMPTS = 8
 class BatchActivities:
     def __init__(self, stores: Stores, signers: Signers) -> None:
         self._stores = stores
-        self._batches = stores.batches
+        self._batches, self._groups = stores.batches, stores.groups
         self._signers = signers
 
     async def plan_batch(self, batch: BatchReference) -> list[int]:
@@ -28,7 +28,7 @@ class BatchActivities:
         if (await self._stores.run(self._batches.settle, batch.school, batch.batch_id)).state != "running":
             return []
         after = batch.after if activity.info().attempt < _PATIENT_ATTEMPTS else -1
-        if numbers := await self._stores.run(self._batches.plan, batch.batch_id, after, _GROUPS_PER_RUN):
+        if numbers := await self._stores.run(self._groups.plan, batch.batch_id, after, _GROUPS_PER_RUN):
             return numbers
         raise _waiting("Some jobs are still under way.")
 
@@ -47,7 +47,7 @@ class BatchActivities:
 
     async def disband_group(self, group: Group, run: Run) -> None:
         stores, school = self._stores, group.school
-        job_ids = await stores.run(self._batches.job_ids, group)
+        job_ids = await stores.run(self._groups.job_ids, group)
         await stores.run(stores.progress.give_back, school, job_ids, run)
         for job in await stores.run(stores.jobs.all, school, job_ids):
             if job.attempts and not job.finished:
@@ -61,8 +61,8 @@ class BatchActivities:
         has_real_key = self._signers.has_real_key(stores.schools.get(school))
         if not has_real_key and self._batches.needs_real_key(school, group.batch_id):
             raise _waiting("The batch needs a real key.")
-        self._batches.admit(group)
-        job_ids = self._batches.job_ids(group)
+        self._groups.admit(group)
+        job_ids = self._groups.job_ids(group)
         tickets = stores.progress.claim(school, job_ids, run, since, has_real_key=has_real_key)
         others = stores.jobs.all(school, list({*job_ids} - {ticket.job_id for ticket in tickets}))
         return GroupClaim(tickets=tickets, unfinished=len(tickets) + sum(not job.finished for job in others))

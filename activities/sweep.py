@@ -31,7 +31,7 @@ class SweepActivities:
         for batch in await stores.run(stores.batches.running):
             resumed += await batches.ensure_run(activity.client(), batch)
         while page := await stores.run(stores.jobs.unfinished, began, self._page_size, after):
-            held = await stores.run(stores.batches.holding, page)
+            held = await stores.run(stores.groups.holding, page)
             for job in page:
                 if job.attempts or (job.admitted_at <= began - self._settling and job.job_id not in held):
                     resumed += await self._resume(job.school, job.job_id)
@@ -52,7 +52,7 @@ class SweepActivities:
         stores = self._stores
         schools = await stores.run(stores.schools.all)
         expired = await stores.run(stores.retention.apply, schools, _EXPIRIES_PER_SWEEP)
-        return expired + await stores.run(stores.batches.expire, schools, self._page_size, now())
+        return expired + await stores.run(stores.batch_deletion.expire, schools, self._page_size, now())
 
     async def delete_unused_blobs(self) -> int:
         return await self._stores.run(lambda: self._stores.blobs.sweep() + self._files.delete_old())

@@ -39,7 +39,7 @@ class Delivery:
             return self._advance(settled_only)
 
     def _advance(self, settled_only: bool) -> int:
-        found = self._stores.batches.items(
+        found = self._stores.batch_items.at(
             self._batch.school, self._batch.batch_id, self.watched, settled_only=settled_only
         )
         outcomes: dict[int, Outcome] = {}

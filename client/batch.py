@@ -22,7 +22,7 @@ from engross.schemas.errors import Cancelled, InvalidRequest, NotAllowed, NotFou
 from engross.schemas.templates import Version
 
 if TYPE_CHECKING:
-    from engross.storage.batches import NewItem
+    from engross.storage.batches.items import NewItem
 
 OUTAGE_SECONDS = 120
 """How long a batch that has got going waits for a service that is down."""
@@ -74,7 +74,7 @@ class Batch:
         It takes the place of the caller's last check of a sheet with this name, template and term.
         """
         record = await self._record(sheet_name)
-        await self._context.stored(lambda stores: stores.batches.discard_earlier_checks(record))
+        await self._context.stored(lambda stores: stores.batch_deletion.discard_earlier_checks(record))
         return record
 
     async def run(
@@ -204,7 +204,7 @@ class Batch:
         school = self._context.school
         await self._runs.ensure_run(batch_id)
         for _, corrections in await self._context.stored(
-            lambda s: s.batches.items(school, batch_id, positions[:1])
+            lambda s: s.batch_items.at(school, batch_id, positions[:1])
         ):
             for job in corrections[-1:]:
                 await Contracts(self._context).wait(job.job_id, _POLL_SECONDS)
@@ -218,7 +218,7 @@ class Batch:
 
 
 def _to_record(item: Item) -> NewItem:
-    from engross.storage.batches import NewItem
+    from engross.storage.batches.items import NewItem
 
     outcome = item.outcome
     follows_its_job = item.first_job is not None and outcome.state != "erased"

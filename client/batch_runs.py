@@ -12,7 +12,7 @@ from engross.schemas.errors import InvalidSettings
 from engross.schemas.templates import Version
 
 if TYPE_CHECKING:
-    from engross.storage.batches import NewItem
+    from engross.storage.batches.items import NewItem
     from engross.storage.stores import Stores
 
 type Dispatch = Callable[[BatchRecord], None]
@@ -57,7 +57,7 @@ class BatchRuns:
     async def status(self, batch_id: str) -> BatchRecord:
         def read(stores: Stores) -> BatchRecord:
             batch = stores.batches.settle(self._school, batch_id)
-            return batch.model_copy(update={"progress": stores.batches.tally(batch_id)})
+            return batch.model_copy(update={"progress": stores.batch_items.tally(batch_id)})
 
         return await self._context.stored(read)
 
@@ -98,9 +98,9 @@ class BatchRuns:
         """Bind every key now. The workers begin with the first group, so this begins with the last."""
 
         def admit_one(stores: Stores, before: int | None) -> int | None:
-            number = stores.batches.last_unadmitted(batch_id, before)
+            number = stores.groups.last_unadmitted(batch_id, before)
             if number is not None:
-                stores.batches.admit(Group(school=self._school, batch_id=batch_id, number=number))
+                stores.groups.admit(Group(school=self._school, batch_id=batch_id, number=number))
             return number
 
         stores = self._context.services.stores()

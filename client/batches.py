@@ -56,7 +56,7 @@ class Batches:
 
         def load(stores: Stores) -> None:
             for positions in batched(count(), MAX_PAGE, strict=False):
-                found = stores.batches.items(self._school, batch_id, positions)
+                found = stores.batch_items.at(self._school, batch_id, positions)
                 for item, corrections in found:
                     outcome = outcome_of(item, corrections)
                     batch.items.add(Item(outcome, was_signed=item.was_signed and outcome.state == "signed"))
@@ -98,7 +98,7 @@ class Batches:
 
         def read(stores: Stores) -> builtins.list[Outcome]:
             stores.batches.get(self._school, batch_id)
-            found = stores.batches.items(self._school, batch_id, range(start, start + limit))
+            found = stores.batch_items.at(self._school, batch_id, range(start, start + limit))
             return [outcome_of(*each) for each in found]
 
         return await self._context.stored(read)
@@ -109,7 +109,9 @@ class Batches:
 
         def read(stores: Stores) -> builtins.list[Outcome]:
             stores.batches.get(self._school, batch_id)
-            found = stores.batches.items(self._school, batch_id, stores.batches.troubled(batch_id, limit))
+            found = stores.batch_items.at(
+                self._school, batch_id, stores.batch_items.troubled(batch_id, limit)
+            )
             return [outcome_of(*each) for each in found]
 
         return await self._context.stored(read)
@@ -141,7 +143,7 @@ class Batches:
         Signed contracts stay, and jobs that were never begun are cancelled.
         """
         actor = self._context.caller.actor
-        await self._context.stored(lambda stores: stores.batches.delete(self._school, batch_id, actor))
+        await self._context.stored(lambda stores: stores.batch_deletion.delete(self._school, batch_id, actor))
 
 
 @contextmanager

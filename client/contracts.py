@@ -66,9 +66,7 @@ class Contracts:
         request = await self._request(template, data, key=key, version=version, supersedes=supersedes)
         checked = await self._context.stored(lambda stores: self._check(stores, request))
         if checked.needs_a_worker and self._settings.temporal_address is None:
-            await (
-                self._context.temporal()
-            )  # The embedded stack may refuse the caller's key. Bind nothing then.
+            await self._context.temporal()  # The embedded stack may refuse the key. Bind nothing then.
         job = await self._context.stored(lambda stores: stores.admission.bind(checked))
         if invite:
             await self._invite(job)
@@ -182,7 +180,7 @@ class Contracts:
     async def _record_many(
         self, template: str | Path, contracts: Mapping[str, Data], version: str | None, invite: bool
     ) -> BatchRecord:
-        from engross.storage.batches import NewItem
+        from engross.storage.batches.items import NewItem
 
         if not 0 < len(contracts) <= MAX_BATCH:
             raise InvalidRequest(f"Send 1 to {MAX_BATCH:,} contracts in a batch.")
@@ -208,7 +206,9 @@ class Contracts:
             return await runs.open(batch.batch_id)
         except NotAllowed:  # Its version is not approved. The caller gets no id, so keep none of the data.
             with suppress(NotAllowed):
-                await self._context.stored(lambda stores: stores.batches.delete(self._school, batch.batch_id))
+                await self._context.stored(
+                    lambda stores: stores.batch_deletion.delete(self._school, batch.batch_id)
+                )
             raise
 
     async def _request(self, template: str | Path, data: Data, **fields: str | None) -> ContractRequest:
@@ -249,7 +249,7 @@ class Contracts:
         return job
 
     async def _holder(self, job: Job) -> BatchRecord | None:
-        return (await self._context.stored(lambda stores: stores.batches.holding([job]))).get(job.job_id)
+        return (await self._context.stored(lambda stores: stores.groups.holding([job]))).get(job.job_id)
 
     async def _carrier(self, job: Job, bulk: bool = False) -> temporal.contracts.Carrier:
         owner = None

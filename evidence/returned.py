@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from engross.evidence.checks import run_steps
 from engross.evidence.pdf import PdfChecks
-from engross.evidence.signatures import locks
+from engross.evidence.pdf.signatures import locks
 from engross.evidence.trust import Trust
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import VerificationFailed

@@ -13,8 +13,9 @@ from engross.schemas.base import now
 from engross.schemas.contracts import Caller
 from engross.schemas.errors import NotAllowed, Unavailable
 from engross.schemas.runs import Run, workflow_id
-from engross.storage import audit, batches, blobs
+from engross.storage import audit, blobs
 from engross.storage.audit.timelines import predecessors
+from engross.storage.batches.items import erase_items
 from engross.storage.blobs import Role
 from engross.storage.blobs.retention import is_held
 from engross.storage.contracts import attempts, jobs
@@ -123,7 +124,7 @@ def _erase(connection: Connection, job: JobRow, actor: str) -> None:
         [*PERSONAL_DIGESTS, *jobs.NO_CANDIDATE, "completion", "error_code", "error_message"]
     )
     jobs.change(connection, job, status="erased", finished_at=job.finished_at or now(), **cleared)
-    batches.erase_items(connection, job)
+    erase_items(connection, job)
     connection.execute(delete(EventRow).filter_by(job_id=job.job_id))
     entries = delete(EntryRow).filter_by(job_id=job.job_id).returning(col(EntryRow.sequence))
     audit.append_for(connection, job, "erased", actor=actor, erases=sorted(connection.scalars(entries)))

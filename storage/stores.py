@@ -12,7 +12,10 @@ from engross.settings import Settings
 from engross.storage.access import Access
 from engross.storage.audit.chains import Chains
 from engross.storage.audit.timelines import Timelines
-from engross.storage.batches import Batches
+from engross.storage.batches.deletion import BatchDeletion
+from engross.storage.batches.groups import Groups
+from engross.storage.batches.items import BatchItems
+from engross.storage.batches.records import Batches
 from engross.storage.blobs import Blobs
 from engross.storage.blobs.buckets import FolderBucket, open_bucket
 from engross.storage.blobs.retention import Retention
@@ -57,7 +60,10 @@ class Stores:
         self.events = Events(self.database, self.schools)
         self.jobs = Jobs(self.database, self.blobs)
         self.admission = Admission(self.database, self.blobs, self.schools, self.versions, self.jobs)
-        self.batches = Batches(self.database, self.admission)
+        self.batch_items = BatchItems(self.database)
+        self.batches = Batches(self.database, self.batch_items)
+        self.groups = Groups(self.database, self.admission)
+        self.batch_deletion = BatchDeletion(self.database)
         self.progress = Progress(self.database, self.blobs, self.jobs)
         self.amendments = Amendments(self.database, self.jobs)
         self.invitations = Invitations(self.database, self.jobs)

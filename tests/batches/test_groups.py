@@ -12,7 +12,7 @@ from temporalio.api.enums.v1 import EventType
 from engross.schemas.base import now
 from engross.schemas.batches import BatchOptions
 from engross.schemas.errors import Cancelled, NotFound, Unavailable
-from engross.storage.batches import GROUP_SIZE
+from engross.storage.batches.items import GROUP_SIZE
 from engross.workflows import batches as steps
 from support.runs import reset_to_start
 from support.sheets import HEADER, pupil, read_results, write_csv
@@ -264,7 +264,7 @@ async def test_erasure_and_retention_reach_a_batchs_rows(working, tmp_path):
 
     def expire(days, **settings):
         school = working.stores.schools.change(working.caller, settings)
-        return working.stores.batches.expire([school], 10, now() + timedelta(days))
+        return working.stores.batch_deletion.expire([school], 10, now() + timedelta(days))
 
     assert [expire(0), expire(2, legal_hold=True), expire(2, legal_hold=False)] == [0, 0, 1]
     assert [expire(40), expire(40, keep_input_days=30)] == [0, 1]

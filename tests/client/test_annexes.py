@@ -9,7 +9,7 @@ from sqlmodel import select
 from engross.documents import Template, content, render
 from engross.documents.annexes.preparing import prepare
 from engross.schemas.digests import digest_of
-from engross.storage.batches import GROUP_PICTURE_BYTES, NewItem
+from engross.storage.batches.items import GROUP_PICTURE_BYTES, NewItem
 from engross.storage.tables import BatchItemRow
 from support.annexes import annexing, handbook
 from support.site import SCHOOL

@@ -337,12 +337,12 @@ def test_no_change_to_a_signed_byte_passes(signed):
         assert not verify(flipped(signed, position)).ok, position
 
 
-def test_a_file_past_the_limits_is_refused(signed, monkeypatch):
-    monkeypatch.setattr(pdf_checks, "MAX_REVISIONS", 1)
-    assert "added to more than" in verify(signed).failure.detail
-    monkeypatch.setattr(pdf_checks, "MAX_PDF_BYTES", 1000)
+def test_a_file_past_the_limits_is_refused(signed):
     with pytest.raises(LimitExceeded):
-        verify(signed)
+        verify(signed + bytes(pdf_checks.MAX_PDF_BYTES))
+    for _ in range(pdf_checks.MAX_REVISIONS):
+        signed = appended(signed, lambda writer: writer.update_root())
+    assert "added to more than" in verify(signed).failure.detail
 
 
 def test_trusting_something_that_is_no_certificate_is_refused(signed):

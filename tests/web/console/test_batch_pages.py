@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from engross.storage.batches import MAX_UNSTARTED
+from engross.storage.batches.deletion import MAX_UNSTARTED
 from support.front import HOME, serving
 from support.sheets import HEADER, pupil, write_csv
 from support.troubles import RARE

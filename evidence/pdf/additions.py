@@ -26,10 +26,10 @@ from pyhanko.pdf_utils.generic import IndirectObject, NameObject, Reference, Str
 from pyhanko.pdf_utils.reader import PdfFileReader
 from pyhanko.sign.validation import EmbeddedPdfSignature
 
-from engross.evidence import boxes, choices, metadata, syntax
-from engross.evidence.boxes import Rectangle
-from engross.evidence.signatures import is_document_timestamp, locks
-from engross.evidence.values import (
+from engross.evidence.pdf import boxes, choices, metadata, syntax
+from engross.evidence.pdf.boxes import Rectangle
+from engross.evidence.pdf.signatures import is_document_timestamp, locks
+from engross.evidence.pdf.values import (
     Comparison,
     Refused,
     entry,

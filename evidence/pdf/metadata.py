@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 from xml.etree import ElementTree
 
-from engross.evidence.values import Comparison, Refused
+from engross.evidence.pdf.values import Comparison, Refused
 
 _INFO_ENTRIES = {"/Producer", "/ModDate"}
 _STREAM_ENTRIES = {"/Length", "/Filter"}

@@ -9,7 +9,7 @@ from pyhanko.sign.validation.generic_cms import (
 
 from engross.documents.signing.containers import Timestamp, check_signed_data, check_timestamp, digests_of
 from engross.documents.signing.hanko import WITNESS_ENTRY
-from engross.evidence.values import value_of
+from engross.evidence.pdf.values import value_of
 from engross.schemas.errors import VerificationFailed
 from engross.schemas.evidence import Attestation, printable
 

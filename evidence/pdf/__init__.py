@@ -25,14 +25,14 @@ from pyhanko.sign.validation import DocumentSecurityStore, EmbeddedPdfSignature
 from engross.documents.signing.certificates import identity_of, in_utc, names_of
 from engross.documents.signing.containers import Timestamp
 from engross.documents.signing.hanko import SCHOOL_FIELD, WITNESS_ENTRY
-from engross.evidence.additions import check_additions
 from engross.evidence.checks import Check, run_steps
-from engross.evidence.choices import ticks_of
-from engross.evidence.revisions import ends_of_revisions, has_validation_data, revisions_by_digest
-from engross.evidence.signatories import describe
-from engross.evidence.signatures import attestation_of, check_signature, is_document_timestamp
+from engross.evidence.pdf.additions import check_additions
+from engross.evidence.pdf.choices import ticks_of
+from engross.evidence.pdf.revisions import ends_of_revisions, has_validation_data, revisions_by_digest
+from engross.evidence.pdf.signatories import describe
+from engross.evidence.pdf.signatures import attestation_of, check_signature, is_document_timestamp
+from engross.evidence.pdf.values import items, value_of
 from engross.evidence.trust import Supplied, Trust
-from engross.evidence.values import items, value_of
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import LimitExceeded, VerificationFailed
 from engross.schemas.evidence import Level, Signatory, Tick, Verification, printable

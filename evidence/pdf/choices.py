@@ -5,8 +5,8 @@ from typing import Any
 from pyhanko.pdf_utils.generic import NameObject, Reference
 from pyhanko.pdf_utils.reader import PdfFileReader
 
-from engross.evidence.boxes import Rectangle
-from engross.evidence.values import entry, items, resolved, value_of
+from engross.evidence.pdf.boxes import Rectangle
+from engross.evidence.pdf.values import entry, items, resolved, value_of
 from engross.schemas.evidence import SignatureBox, Tick
 
 

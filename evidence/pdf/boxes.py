@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from pyhanko.pdf_utils.generic import FloatObject, NumberObject, StreamObject
 
-from engross.evidence.values import Refused, entry, items, number_of, parts, resolved, value_of
+from engross.evidence.pdf.values import Refused, entry, items, number_of, parts, resolved, value_of
 
 _HIDDEN, _PRINT, _READ_ONLY, _LOCKED, _LOCKED_CONTENTS = 2, 4, 64, 128, 512
 _FLAGS = _HIDDEN | _PRINT | _READ_ONLY | _LOCKED | _LOCKED_CONTENTS

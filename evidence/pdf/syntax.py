@@ -13,7 +13,7 @@ from io import BytesIO
 from pyhanko.pdf_utils.generic import DictionaryObject, Reference, TrailerReference
 from pyhanko.pdf_utils.reader import PdfFileReader
 
-from engross.evidence.values import Refused, entry, number_of, value_of
+from engross.evidence.pdf.values import Refused, entry, number_of, value_of
 
 _TRAILER_ENTRIES = {"/Size", "/Prev", "/Root", "/Info", "/ID"}
 _MOST_NEW_NUMBERS = 100_000

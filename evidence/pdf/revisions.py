@@ -8,7 +8,7 @@ from pyhanko.pdf_utils.reader import PdfFileReader
 from pyhanko.pdf_utils.rw_common import PdfHandler
 from pyhanko.sign.validation import DocumentSecurityStore, EmbeddedPdfSignature
 
-from engross.evidence.values import value_of
+from engross.evidence.pdf.values import value_of
 from engross.schemas.errors import VerificationFailed
 
 _END_OF_REVISION = re.compile(rb"%%EOF(?:\r\n|\r|\n)?")

@@ -1,0 +1,1 @@
+"""Batches as records: their items, and the groups that those are cut into."""
