@@ -66,7 +66,7 @@ class Rig:
 
 
 @asynccontextmanager
-async def rig(*, production=False):
+async def rig(*, production=False, **more_settings):
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         server = stack.enter_context(Temporal())
@@ -81,6 +81,7 @@ async def rig(*, production=False):
             signing_key=str(keys.issue(private=keys.rsa_key()).pkcs12(folder)),
             signing_password=keys.PASSWORD,
             **stores,
+            **more_settings,
         )
         async with Engross(settings, school=SCHOOL) as engross:
             await engross.schools.create()

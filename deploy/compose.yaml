@@ -5,6 +5,9 @@ x-settings: &settings
   ENGROSS_TEMPORAL_ADDRESS: temporal:7233
   ENGROSS_DATABASE_URL: postgresql://engross:${RECORDS_PASSWORD:?set it in .env}@postgres/engross
   ENGROSS_BLOB_URL: http://engross:${MINIO_PASSWORD:?set it in .env}@minio:9000/contracts
+  ENGROSS_PUBLIC_URL: ${PUBLIC_URL:-}
+  ENGROSS_SMTP_URL: ${SMTP_URL:-}
+  ENGROSS_MAIL_FROM: ${MAIL_FROM:-}
   ENGROSS_MONITOR_ADDRESS: 0.0.0.0:9464
   ENGROSS_CONNECT_SECONDS: 60
   # A container sees all of the host's cores, so the default would not fit the memory limits below.

@@ -169,7 +169,7 @@ def end_links(connection: Connection, job: JobRow, cause: str, actor: str = audi
     case = Case.of(connection, job) if job.completion else None
     if case is None:
         return job
-    connection.execute(delete(MessageRow).filter_by(job_id=job.job_id))
+    _empty_outbox(connection, job)
     if job.completion == "awaiting" and case.in_state(*UNANSWERED):
         case.end("withdrawn", actor, cause=cause)
     return case.job
@@ -197,7 +197,7 @@ def forget(connection: Connection, job: JobRow, role: str) -> None:
         forget_contacts(connection, job)
     elif role == "signed" and job.completion:
         cleared: dict[str, object] = {"name": None, "email": None, "reason": None, "choices": []}
-        connection.execute(delete(MessageRow).filter_by(job_id=job.job_id))
+        _empty_outbox(connection, job)
         connection.execute(update(PartyRow).filter_by(job_id=job.job_id).values(cleared))
 
 
@@ -208,3 +208,9 @@ def erase(connection: Connection, job: JobRow) -> None:
     cleared = dict.fromkeys(["title", "school_name", "contact", "requested_by", "problem"])
     wake_at = now() if job.completion == "awaiting" else None
     connection.execute(update(CompletionRow).filter_by(job_id=job.job_id).values(wake_at=wake_at, **cleared))
+
+
+def _empty_outbox(connection: Connection, job: JobRow) -> None:
+    connection.execute(delete(MessageRow).filter_by(job_id=job.job_id))
+    unsent = update(PartyRow).filter_by(job_id=job.job_id, delivery="pending")
+    connection.execute(unsent.values(delivery="none", problem=None))

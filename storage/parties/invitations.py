@@ -172,6 +172,8 @@ def open_round(case: Case, request: InvitationRequest, actor: str) -> dict[str, 
     case.change_terms(
         requested_by=None,
         problem=None,
+        failures=0,
+        retry_at=None,
         mail=request.mail,
         in_order=case.terms.in_order if request.in_order is None else request.in_order,
         require_code=settings.require_code or bool(request.require_code),

@@ -1,4 +1,6 @@
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer as Server
 
 from support.parties import TRIP, MailServer
 
@@ -13,7 +15,20 @@ async def mailbox():
 
 @pytest.fixture
 def store_settings(store_settings, mailbox):
-    return store_settings | {"smtp_url": mailbox.url, "public_url": "https://sign.example.org"}
+    mail = {"smtp_url": mailbox.url, "public_url": "https://sign.example.org"}
+    return store_settings | mail | {"webhooks_allow_private": True}
+
+
+@pytest.fixture
+async def webhook(site):
+    async def receive(_):
+        return web.Response(status=204)
+
+    receiver = web.Application()
+    receiver.router.add_post("/", receive)
+    async with Server(receiver) as server:
+        await site.engross.schools.set(webhook_url=str(server.make_url("/")))
+        yield
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from pathlib import Path
 from aiosmtpd.smtp import SMTP
 
 from engross.embedded.keeper import free_port
-from support.site import eventually
+from support.site import SCHOOL, eventually
 
 TRIP = Path(__file__).parents[1] / "cases" / "two-parties"
 MOTHER, FATHER = "meera@example.org", "arun@example.org"
@@ -72,9 +72,8 @@ async def invite(site, key="k1", data=None, **options):
 
 
 def links_of(site, invited):
-    return {
-        each.field: site.engross.parties.link(each.url.rpartition("/")[2]) for each in invited.invitations
-    }
+    link = site.engross.parties.link
+    return {each.field: link(each.url.rpartition("/")[2]) for each in invited.invitations if each.url}
 
 
 async def sign(link, **fields):
@@ -90,3 +89,9 @@ async def reaching(site, completion, key="k1"):
         return job.completion == completion and job
 
     return await eventually(reached, 60)
+
+
+def events(site):
+    """The types of the events that are for the school's webhook, oldest first, but for the issuing."""
+    found = reversed(site.stores.events.page(SCHOOL, None, 1000, None))
+    return [each.type.removeprefix("contract.") for each in found if each.type != "contract.signed"]

@@ -7,6 +7,7 @@ A file that exists is left alone, since it stands for runs that are open somewhe
 
 import json
 from contextlib import suppress
+from datetime import timedelta
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,8 +17,10 @@ from aiohttp.test_utils import TestServer as Server
 from temporalio.client import WorkflowFailureError
 
 from engross.schemas.templates import VersionId
+from engross.settings import Settings
 from engross.worker import QUEUES
 from engross.workflows import batches, events
+from support.parties import TRIP, MailServer, reaching, sign, token_in, trip
 from support.runs import handle_of
 from support.site import SCHOOL, eventually, sample
 from support.stand_ins import HookedRenderer
@@ -148,3 +151,26 @@ async def test_record_batches(site):
         await record("with-a-failure", {"c": sample(), "d": sample(student=RARE)})
         site.alter(batches.admit_group, before=gate)
         await record("stopped", {"e": sample()}, cancel)
+
+
+@pytest.mark.postgresql_only
+async def test_record_parties(site):
+    def run_of(job):
+        return site.bare.get_workflow_handle(f"signatures/{SCHOOL}/{job.job_id}")
+
+    mailbox, parties = MailServer(), site.engross.parties
+    site.settings = Settings(
+        **dict(site.settings) | {"smtp_url": mailbox.url, "public_url": "https://example.org"}
+    )
+    await mailbox.start()
+    await site.publish(TRIP)
+    async with site.worker():
+        await site.issue("completed", trip(), "trip", invite=True)
+        for party in ("mother", "father"):
+            await sign(parties.link(token_in(await mailbox.message(trip()[party]["email"]))))
+        await save("completed", run_of(await reaching(site, "completed", "completed")))
+
+        mailbox.stop()
+        await site.issue("expired", trip(), "trip")
+        await parties.invite("expired", expires_in=timedelta(seconds=2))
+        await save("expired-without-mail", run_of(await reaching(site, "expired", "expired")))
