@@ -29,7 +29,7 @@ class Links:
     """Opens links, and limits guessing without refusing a real link, which may share a guesser's address.
 
     Addresses that are past their limit wait in one line, which pauses after each wrong guess. So
-    more connections or more addresses buy no more guesses.
+    more connections buy no more answers.
     """
 
     def __init__(self, parties: Parties, rates: Rates) -> None:
@@ -41,13 +41,12 @@ class Links:
         link, network = self._parties.link(token), network_of(address)
         if self._guesses.of(network) < self._rates.guesses_per_minute:
             try:
-                shown = await link.open()
+                return Holder(token, link, await link.open())
             except NotFound:
-                self._guesses.add(network)
-                raise
-        else:
-            shown = await self._open_in_line(link)
-        return Holder(token, link, shown)
+                # Guesses that came at once all found the count low.
+                if self._guesses.add(network) <= self._rates.guesses_per_minute:
+                    raise
+        return Holder(token, link, await self._open_in_line(link))
 
     def count_use(self, holder: Holder) -> None:
         if self._uses.add(holder.token) > self._rates.link_per_minute:

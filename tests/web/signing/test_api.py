@@ -172,7 +172,8 @@ async def test_guessing_is_limited_and_a_real_link_from_the_same_address_still_w
     async with serving(site, limits.Rates(guesses_per_minute=3, link_per_minute=4)) as strict:
         get = strict.nobody.get
         doors = ["/sign/a", "/v1/signing/b/pdf", "/v1/signing/c", "/sign/d/pdf", "/v1/signing/e"]
-        assert [(await get(door)).status_code for door in doors] == [404, 404, 404, 429, 429]
+        at_once = await asyncio.gather(*map(get, doors))
+        assert sorted(each.status_code for each in at_once) == [404, 404, 404, 429, 429]
         *guesses, real = await asyncio.gather(*(get(f"/v1/signing/{n}") for n in range(10)), get(mother))
         assert ({each.status_code for each in guesses}, real.status_code) == ({429}, 200)
         assert [(await get(father)).status_code for _ in range(5)] == [200] * 4 + [429]
