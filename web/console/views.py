@@ -7,12 +7,12 @@ from urllib.parse import quote, urlencode
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from engross.schemas.digests import short
 from engross.web import limits
 from engross.web.access import Visitor
+from engross.web.pages import pages_in
 from engross.web.problems import Problem
 
 _DONE = {
@@ -50,13 +50,7 @@ def _duration(seconds: float) -> str:
 
 # Resolved through a file, because a strict editable install links files and not folders.
 FOLDER = Path(__file__).resolve().parent
-_pages = Environment(
-    loader=FileSystemLoader(FOLDER / "pages"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+_pages = pages_in(FOLDER / "pages")
 _pages.filters |= {
     "short": short,
     "time": _time,

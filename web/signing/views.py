@@ -5,7 +5,6 @@ from pathlib import Path
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from engross.parties.catalogs import Catalog, catalog_for
@@ -13,17 +12,12 @@ from engross.schemas.parties import CODE_LIFE, MAX_REASON, Link
 from engross.schemas.signatures import MAX_NAME, MAX_POINTS, MAX_STROKES
 from engross.web.bodies import Form
 from engross.web.links import Holder
+from engross.web.pages import pages_in
 from engross.web.problems import Problem
 
 # Resolved through a file, because a strict editable install links files and not folders.
 FOLDER = Path(__file__).resolve().parent
-_pages = Environment(
-    loader=FileSystemLoader(FOLDER / "pages"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+_pages = pages_in(FOLDER / "pages")
 _pages.globals |= {
     "most": {"name": MAX_NAME, "reason": MAX_REASON, "points": MAX_POINTS, "strokes": MAX_STROKES},
     "code_minutes": CODE_LIFE.seconds // 60,
