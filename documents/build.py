@@ -16,10 +16,13 @@ LIBRARIES = (
     "icu4py",
     "jinja2",
     "markdown-it-py",
+    "mdit-py-plugins",
     "pillow",
+    "pyphen",
     "python-bidi",
     "reportlab",
     "resvg-py",
+    "segno",
     "tzdata",
     "uharfbuzz",
 )

@@ -5,10 +5,11 @@ A fault gives a page and a place, and never the text that is there.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from io import BytesIO
-from itertools import combinations, islice
+from itertools import chain, combinations, islice
 from typing import Any
 
 import pymupdf
@@ -17,6 +18,7 @@ from pypdf import PdfReader
 from pypdf.errors import PyPdfError
 
 from engross.documents.annexes import measuring as annexes
+from engross.documents.measuring_links import CODES, LINK, Links, unreadable_codes
 from engross.schemas.errors import LayoutFault
 
 _SCHOOL = "school"
@@ -73,6 +75,9 @@ def _faults(reader: PdfReader, pdf: bytes) -> Iterator[Fault]:
             return
         # Tags move no text, and MuPDF would look up each one that it meets.
         document.xref_set_key(document.pdf_catalog(), "StructTreeRoot", "null")
+        links = cache(
+            lambda: Links(reader.pages, cache(lambda index: _text_of(document[index]).extractWORDS()))
+        )
         for number, page in enumerate(reader.pages, 1):
             for font in _unembedded_fonts(page, checked):
                 yield f"page {number}", f"the font {font} is not embedded"
@@ -82,7 +87,9 @@ def _faults(reader: PdfReader, pdf: bytes) -> Iterator[Fault]:
             shown += (name for name, _ in fields)
             # A timestamp lives in a field with no area.
             fields = [(what, corners) for what, corners in fields if what in needs_area or any(corners)]
-            for box, fault in _misplaced(document[number - 1], fields):
+            fields += [("a QR code", _corners(code)) for code in _get(page, CODES)]
+            drawn = document[number - 1]
+            for box, fault in chain(_misplaced(drawn, fields), _misleading(drawn, page, number - 1, links)):
                 place = f"{box[0] * _MM:.0f} mm from the left, {box[1] * _MM:.0f} mm from the top"
                 yield f"page {number}, {place}", fault
     for name in dict.fromkeys([_SCHOOL, *signatures]):
@@ -150,8 +157,23 @@ def _fields_on(page: Any, listed: dict[int, str]) -> Fields:
         widget = reference.get_object()
         field = reference if "/T" in widget else widget.get("/Parent")
         if name := listed.get(getattr(field, "idnum", 0)):
-            fields.append((name, [float(value) for value in widget["/Rect"]]))
+            fields.append((name, _corners(widget)))
     return fields
+
+
+def _corners(placed: Any) -> list[float]:
+    return [float(value) for value in placed["/Rect"]]
+
+
+def _misleading(
+    drawn: pymupdf.Page, page: Any, index: int, links: Callable[[], Links]
+) -> Iterator[tuple[Box, str]]:
+    if CODES in page:
+        codes = [(_box_on(drawn, _corners(code)), str(code["/Value"])) for code in page[CODES]]
+        yield from unreadable_codes(drawn, codes)
+    for link in (each.get_object() for each in _get(page, "/Annots")):
+        if LINK in link and (fault := links().fault(link, index, box := _box_on(drawn, _corners(link)))):
+            yield box, fault
 
 
 def _misplaced(page: pymupdf.Page, fields: Fields) -> Iterator[tuple[Box, str]]:

@@ -9,9 +9,22 @@ from typing import Literal, NamedTuple
 
 from engross.documents.annexes.prepared import AnnexPage
 
-Align = Literal["left", "center", "right"]
+Align = Literal["left", "center", "right", "justify"]
+Borders = Literal["all", "rows", "none"]
 Colour = tuple[float, float, float]
 """Red, green and blue, from 0 to 1."""
+
+
+class Effect(NamedTuple):
+    """The rarer parts of a style, which most text is spared the cost of."""
+
+    underline: bool = False
+    strike: bool = False
+    script: Literal["sup", "sub"] | None = None
+    blank: float = 0.0
+    """The width of each character, which is left empty for a pen."""
+    note: int = 0
+    """The number of the footnote that the text calls."""
 
 
 class Style(NamedTuple):
@@ -19,6 +32,7 @@ class Style(NamedTuple):
     italic: bool = False
     small: bool = False
     link: str | None = None
+    effect: Effect | None = None
 
 
 class Span(NamedTuple):
@@ -32,7 +46,10 @@ Text = Sequence[Span]
 
 
 def one_line(text: Text) -> str:
-    return " ".join("".join([span.text for span in text]).split())
+    """As plain text, which cannot show that words are struck out, and so leaves them out."""
+    return " ".join(
+        "".join([words for words, style in text if not (style.effect and style.effect.strike)]).split()
+    )
 
 
 @dataclass(slots=True)
@@ -88,6 +105,69 @@ class Table:
     aligns: list[Align | None]
     widths: list[float] | None = None
     """Relative widths set by the author; None fits the columns to their content."""
+
+
+@dataclass(slots=True)
+class Cell:
+    blocks: list[Block]
+    column: int = 0
+    """The first that it covers."""
+    columns: int = 1
+    rows: int = 1
+    is_header: bool = False
+    shade: Colour | bool = False
+    """True is the look's own shade."""
+
+
+@dataclass(slots=True)
+class Row:
+    cells: list[Cell]
+    """Those that begin in it."""
+    is_header: bool = False
+
+
+@dataclass(slots=True)
+class Grid:
+    """A table whose cells hold blocks, and may span rows and columns."""
+
+    rows: list[Row]
+    widths: list[float]
+    borders: Borders = "all"
+
+
+@dataclass(slots=True)
+class QrCode:
+    value: str
+    modules: Sequence[bytes]
+    """Its rows, with 1 for a dark module, and with the quiet zone around them."""
+    alt: str
+    width: float
+    align: Align | None = None
+
+
+@dataclass(slots=True)
+class Contents:
+    headings: list[Heading]
+
+
+@dataclass(slots=True)
+class Footnotes:
+    """A document's last block, if it has any notes: the paragraphs of each, in the order of their numbers."""
+
+    notes: list[list[Block]]
+
+
+@dataclass(slots=True)
+class Language:
+    tag: str
+    blocks: list[Block]
+
+
+@dataclass(slots=True)
+class Landscape:
+    """Blocks on pages of their own, which are wider than they are tall."""
+
+    blocks: list[Block]
 
 
 @dataclass(slots=True)
@@ -155,9 +235,18 @@ Block = (
     | Keep
     | PageBreak
     | Annex
+    | Grid
+    | QrCode
+    | Contents
+    | Footnotes
+    | Language
+    | Landscape
 )
 
-Running = Callable[[int, int], Text]
+Parts = dict[Align | None, list[Block]]
+"""The paragraphs and images of a header or footer, by where they stand. None is the whole width."""
+
+Running = Callable[[int, int], Text | Parts]
 """A header or footer, given the page's number and the count of pages."""
 
 
@@ -192,6 +281,10 @@ class Look:
     muted_colour: Colour = (0.36, 0.39, 0.43)
     rule_colour: Colour = (0.79, 0.82, 0.85)
     shade_colour: Colour = (0.94, 0.95, 0.97)
+    border_colour: Colour = (0.36, 0.39, 0.43)
+    align: Literal["start", "justify"] = "start"
+    hyphenate: bool = True
+    table_borders: Borders = "rows"
 
 
 @dataclass(frozen=True, slots=True)

@@ -39,10 +39,10 @@ class Typesetter:
     def _label(self, layout: Layout, line: Line) -> None:
         """The watermark is a drawing, so the word also goes at the top edge, where a search finds it."""
         design = self._design
-        x = (design.page_size[0] - line.width) / 2
-        if x > 0 and design.margins[0] >= EDGE:
-            label = Strip(EDGE, [Words(x, EDGE - 4, line, design.look.muted_colour, None)])
-            for page in layout.pages:
+        for page in layout.pages:
+            x = (page.size[0] - line.width) / 2
+            if x > 0 and design.margins[0] >= EDGE:
+                label = Strip(EDGE, [Words(x, EDGE - 4, line, design.look.muted_colour, None)])
                 page.header.insert(0, (0, label))
 
     @cached_property

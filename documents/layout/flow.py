@@ -5,8 +5,14 @@ from itertools import accumulate, groupby
 
 from engross.documents import tree
 from engross.documents.layout.annexes import sheets_of
-from engross.documents.layout.frame import SLACK_BEFORE, Frame
+from engross.documents.layout.bands import DIVISIBLE, Band, Box
+from engross.documents.layout.contents import contents_strips, title_of
+from engross.documents.layout.frame import Frame
+from engross.documents.layout.grids import grid_strips
 from engross.documents.layout.strips import (
+    Anchor,
+    Code,
+    Details,
     Field,
     Fill,
     Hold,
@@ -16,6 +22,7 @@ from engross.documents.layout.strips import (
     Tag,
     TickBox,
     Words,
+    height_of,
     hold,
     keep_together,
     side_by_side,
@@ -37,6 +44,7 @@ class Flow:
 
     def __init__(self) -> None:
         self.strips: list[Strip] = []
+        self.has_contents = False
         self._gap = 0.0
         self._starts_page = False
         self._open_headings: list[int] = []
@@ -49,6 +57,17 @@ class Flow:
             else:
                 for block in group:
                     self._block(block, frame, parent)
+
+    def apart(self, blocks: Sequence[tree.Block], frame: Frame, parent: Tag) -> list[Strip]:
+        """The strips of a column, a cell or a footnote, which the caller places."""
+        outside = self.strips, self._gap, self._starts_page
+        self.strips, self._gap, self._starts_page = [], 0.0, False
+        self.add(blocks, frame, parent)
+        strips = self.strips
+        if self._starts_page or any(strip.starts_page for strip in strips):
+            raise InvalidTemplate("A page break cannot be inside columns. Put it before or after them.")
+        self.strips, self._gap, self._starts_page = outside
+        return strips
 
     def _block(self, block: tree.Block, frame: Frame, parent: Tag) -> None:
         gap = frame.look.paragraph_gap
@@ -79,6 +98,29 @@ class Flow:
             case tree.PageBreak() | tree.Annex():
                 self.strips += sheets_of(block, parent) if isinstance(block, tree.Annex) else ()
                 self._starts_page = True
+            case _:
+                self._rarer_block(block, frame, parent)
+
+    def _rarer_block(self, block: tree.Block, frame: Frame, parent: Tag) -> None:
+        gap = frame.look.paragraph_gap
+        match block:
+            case tree.Grid():
+                self._emit_beside(grid_strips(block, frame, parent, self.apart), gap * 1.2, gap * 1.5)
+            case tree.Language():
+                self.add(block.blocks, frame.speaking(block.tag), parent.add_with("Sect", Details(block.tag)))
+            case tree.Contents():
+                self.has_contents = True
+                self._emit(contents_strips(block, frame, parent), 0, gap * 1.5)
+            case tree.QrCode():
+                side = min(block.width, frame.width, frame.room * 0.9)
+                code = Code(frame.left_for(side, block.align), 0, side, side, block, parent.add("Figure"))
+                self._emit([Strip(side, [code])], 0, gap)
+
+    def _emit_beside(self, strips: list[Strip], before: float, after: float) -> None:
+        """For columns and cells, which may open with a signature."""
+        if strips and any(isinstance(mark, Field) for mark in strips[0].marks):
+            self._hold_closing_text()
+        self._emit(strips, before, after)
 
     def _emit(self, strips: list[Strip], before: float, after: float) -> None:
         """Of the gaps that two neighbours ask for, the larger is used."""
@@ -93,7 +135,8 @@ class Flow:
         passage = frame.composer.passage(block.text, look.font_size)
         if passage.width:
             tag = parent.add("P")
-            lines = frame.lines(passage, look.font_size, look.line_height, look.text_colour, block.align, tag)
+            align = block.align or (look.align if look.align == "justify" else None)
+            lines = frame.lines(passage, look.font_size, look.line_height, look.text_colour, align, tag)
             self._emit(lines, 0, look.paragraph_gap)
 
     def _heading(self, block: tree.Heading, frame: Frame, parent: Tag) -> None:
@@ -105,7 +148,10 @@ class Flow:
         # PDF/UA allows no skipped level, so a heading is tagged by its depth among those above it.
         self._open_headings = [*(level for level in self._open_headings if level < block.level), block.level]
         tag = parent.add(f"H{len(self._open_headings)}")
-        lines = frame.lines(passage, size, _HEADING_LEADING, look.accent_colour, block.align, tag)
+        align = None if block.align == "justify" else block.align
+        lines = frame.lines(passage, size, _HEADING_LEADING, look.accent_colour, align, tag)
+        title = tree.one_line(title_of(block))
+        lines[0].marks.append(Anchor(frame.x, 0, ("heading", id(block)), title, len(self._open_headings)))
         hold(lines, Hold.FIRM)
         self._emit(lines, look.paragraph_gap + size * 0.55, look.paragraph_gap * size / 18)
 
@@ -133,7 +179,7 @@ class Flow:
             if len(self.strips) == start:
                 self._emit(label, 0, look.paragraph_gap)
             elif label:
-                _put_beside(self.strips[start], label[0])
+                put_beside(self.strips[start], label[0])
 
     def _quote(self, block: tree.Quote, frame: Frame, parent: Tag) -> None:
         frame = frame.facing(block.blocks)
@@ -151,7 +197,7 @@ class Flow:
         aspect = bitmap.height / bitmap.width
         # Some of the page is left for a heading.
         width = min(block.width or bitmap.natural_width, frame.width, frame.room * 0.9 / aspect)
-        x = frame.x + (frame.width - width) * SLACK_BEFORE[block.align or frame.start]
+        x = frame.left_for(width, block.align)
         picture = Picture(x, 0, width, width * aspect, bitmap, block.alt, parent.add("Figure"))
         self._emit([Strip(picture.height, [picture])], 0, frame.look.paragraph_gap)
 
@@ -159,20 +205,18 @@ class Flow:
         shares = block.widths or [1.0] * len(block.columns)
         widths = [(frame.width - _GUTTER * (len(shares) - 1)) * share / sum(shares) for share in shares]
         offsets = accumulate((width + _GUTTER for width in widths), initial=0.0)
-        outside = self.strips, self._gap, self._starts_page
-        columns = []
-        for blocks, width, offset in zip(block.columns, widths, offsets, strict=False):
-            self.strips, self._gap, self._starts_page = [], 0.0, False
-            self.add(blocks, frame.part(offset, width), parent.add("Div"))
-            if self._starts_page or any(strip.starts_page for strip in self.strips):
-                raise InvalidTemplate("A page break cannot be inside columns. Put it before or after them.")
-            columns.append(self.strips)
-        self.strips, self._gap, self._starts_page = outside
-        strips = side_by_side(columns, frame.room)
+        columns = [
+            self.apart(blocks, frame.part(offset, width), parent.add("Div"))
+            for blocks, width, offset in zip(block.columns, widths, offsets, strict=False)
+        ]
         gap = max((column[0].gap for column in columns if column), default=0)
-        if strips and any(isinstance(mark, Field) for mark in strips[0].marks):
-            self._hold_closing_text()
-        self._emit(strips, gap, frame.look.paragraph_gap)
+        # A translation runs on as the body's text does. Other columns stay on one page if they can.
+        translates = any(isinstance(each, tree.Language) for blocks in block.columns for each in blocks)
+        is_tall = max(map(height_of, columns)) > frame.room * (DIVISIBLE if translates else 1)
+        strips = [Band(list(map(Box, columns))).strip()] if is_tall else side_by_side(columns)
+        if translates and all(column[-1].hold is Hold.FIRM for column in columns if column):
+            hold(strips, Hold.FIRM)
+        self._emit_beside(strips, gap, frame.look.paragraph_gap)
 
     def _choice(self, block: tree.Choice, frame: Frame, parent: Tag) -> None:
         look = frame.look
@@ -205,7 +249,7 @@ class Flow:
                 self._signature(block, frame.part(index * (width + _GUTTER), width), parent)
                 for index, block in enumerate(blocks[first : first + across])
             ]
-            self._emit(side_by_side(boxes, frame.room), gap, gap)
+            self._emit(side_by_side(boxes), gap, gap)
         keep_together(self.strips[start:], frame.room)
 
     def _signature(self, block: tree.Signature, frame: Frame, parent: Tag) -> list[Strip]:
@@ -228,7 +272,8 @@ class Flow:
         """Tie what comes next to the last lines of text, past any heading or rule."""
         for strip in reversed(self.strips):
             was_held, strip.hold = strip.hold is Hold.FIRM, Hold.FIRM
-            if not (was_held or strip.is_filler) and any(isinstance(mark, Words) for mark in strip.marks):
+            has_words = strip.inner or any(isinstance(mark, Words) for mark in strip.marks)
+            if has_words and not (was_held or strip.is_filler):
                 return
 
 
@@ -239,7 +284,7 @@ def _marker(item: tree.Item, frame: Frame) -> Passage:
     return frame.composer.passage([tree.Span(text)], frame.look.font_size)
 
 
-def _put_beside(strip: Strip, label: Strip) -> None:
+def put_beside(strip: Strip, label: Strip) -> None:
     """Put a list's marker on the baseline of its item's first line."""
     baseline = next((mark.y for mark in strip.marks if isinstance(mark, Words)), None)
     for mark in label.marks:

@@ -50,6 +50,14 @@ class Frame:
         rtl = starts_rtl("".join([span.text for span in text]), self.composer.rtl)
         return self if rtl == self.rtl else replace(self, rtl=rtl)
 
+    def speaking(self, language: str) -> Frame:
+        composer = self.composer.speaking(language)
+        return replace(self, composer=composer, rtl=composer.rtl)
+
+    def left_for(self, width: float, align: Align | None) -> float:
+        """Of a picture."""
+        return self.x + (self.width - width) * SLACK_BEFORE.get(align or self.start, float(self.rtl))
+
     def left_of(self, offset: float, width: float) -> float:
         return self.x + (self.width - offset - width if self.rtl else offset)
 
@@ -64,9 +72,13 @@ class Frame:
     ) -> list[Strip]:
         """A strip for each line of the passage."""
         above, below = line_box([passage], size, leading)
+        if align == "justify":
+            align, lines = None, passage.justified(self.width, self.look.hyphenate)
+        else:
+            lines = passage.lines(self.width)
         slack = SLACK_BEFORE[align or ("right" if passage.rtl else "left")]
         strips = []
-        for line in passage.lines(self.width):
+        for line in lines:
             words = Words(self.x + (self.width - line.width) * slack, above, line, colour, tag)
             strips.append(Strip(above + below, [words], is_filler=not line.text.strip()))
         avoid_lone_lines(strips)

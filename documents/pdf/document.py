@@ -9,6 +9,7 @@ from engross.documents.layout.pages import Layout
 from engross.documents.pdf import watermark as watermarks
 from engross.documents.pdf.annexes import AnnexWriter
 from engross.documents.pdf.file import File, deflated, references, text_string
+from engross.documents.pdf.navigation import Navigation
 from engross.documents.pdf.page import PageWriter
 from engross.documents.pdf.resources import Resources
 from engross.documents.pdf.structure import Structure
@@ -49,15 +50,17 @@ _METADATA = """<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
 def write_pdf(layout: Layout, design: Design, title: str, watermark: Line | None) -> bytes:
     file = File()
     resources, structure, page_tree = Resources(file), Structure(file), file.reserve()
-    overlay = watermarks.watermark_operators(watermark, design.page_size) if watermark else ""
+    navigation = Navigation(file)
+    sizes = {page.size for page in layout.pages}
+    overlays = {size: watermarks.watermark_operators(watermark, size) if watermark else "" for size in sizes}
     pages, fields = [], []
     annexes = AnnexWriter(file, structure, design, watermark)
     for page in layout.pages:
         if sheet := sheet_on(page.body):
             pages.append(annexes.write(sheet, page_tree))
             continue
-        writer = PageWriter(file, resources, structure, design)
-        writer.write(page, page_tree, overlay)
+        writer = PageWriter(file, resources, structure, navigation, design)
+        writer.write(page, page_tree, overlays[page.size])
         pages.append(writer.number)
         fields += writer.fields
     annexes.finish()
@@ -73,7 +76,7 @@ def write_pdf(layout: Layout, design: Design, title: str, watermark: Line | None
     )
     form = f"/AcroForm {file.add(f'<</Fields{references(fields)}>>')} 0 R" if fields else ""
     catalog = file.add(
-        f"<</Type/Catalog/Pages {page_tree} 0 R{form}/Lang{text_string(design.language)}"
+        f"<</Type/Catalog/Pages {page_tree} 0 R{form}{navigation.write()}/Lang{text_string(design.language)}"
         f"/StructTreeRoot {structure.write(layout.structure)} 0 R/MarkInfo<</Marked true>>"
         f"/Metadata {file.add_stream('/Type/Metadata/Subtype/XML', metadata)} 0 R"
         f"/ViewerPreferences<</DisplayDocTitle true>>/OutputIntents[{intent} 0 R]>>"

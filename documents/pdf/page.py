@@ -1,28 +1,53 @@
 """Drawing one page."""
 
+import re
 from functools import lru_cache
 from urllib.parse import quote
 
 from engross.documents.layout.pages import Page, Placed
-from engross.documents.layout.strips import Area, Field, Fill, Picture, Tag, TickBox, Words
+from engross.documents.layout.strips import (
+    Anchor,
+    Area,
+    Code,
+    Entry,
+    Field,
+    Fill,
+    Mark,
+    Picture,
+    Tag,
+    TickBox,
+    Words,
+)
 from engross.documents.pdf.file import File, references, text_string
+from engross.documents.pdf.navigation import Navigation
 from engross.documents.pdf.resources import Resources
 from engross.documents.pdf.structure import Structure
 from engross.documents.text.fonts import Font
 from engross.documents.text.lines import Run
-from engross.documents.tree import Colour, Design
+from engross.documents.tree import Colour, Design, Effect
 
 _PRINTED = 4
 """An annotation's flag, which PDF/A requires."""
 
 
+_RISE = {"sup": 0.5, "sub": -0.2, None: 0.0}
+"""In ems of the raised or lowered text."""
+_Box = tuple[float, float, float, float]
+"""Left, bottom, right and top, with y upwards as in PDF."""
+_DARK = re.compile(b"\x01+")
+
+
 class PageWriter:
-    def __init__(self, file: File, resources: Resources, structure: Structure, design: Design) -> None:
+    def __init__(
+        self, file: File, resources: Resources, structure: Structure, navigation: Navigation, design: Design
+    ) -> None:
         self._file = file
         self._resources = resources
         self._structure = structure
+        self._navigation = navigation
         self._design = design
-        self._height = design.page_size[1]
+        self._height = 0.0
+        self._codes: list[str] = []
         self.number = file.reserve()
         self.fields: list[int] = []
         self._annotations: list[int] = []
@@ -33,13 +58,18 @@ class PageWriter:
         self._colour: Colour | None = None
 
     def write(self, page: Page, parent: int, overlay: str) -> None:
-        self._draw(page.header, "<</Type/Pagination/Subtype/Header>>")
+        self._height = page.size[1]
+        for part in page.header:
+            self._draw([part], "<</Type/Pagination/Subtype/Header>>")
         self._draw(page.body, "<</Type/Layout>>")
-        self._draw(page.footer, "<</Type/Pagination/Subtype/Footer>>")
+        for part in page.footer:
+            self._draw([part], "<</Type/Pagination/Subtype/Footer>>")
         content = "".join(["/Artifact BMC\n", *self._fills, "EMC\n", *self._content, overlay])
         annotations = f"/Annots{references(self._annotations)}" if self._annotations else ""
         stream = self._file.add_deflated("", content.encode())
-        width, height = self._design.page_size
+        width, height = page.size
+        # Tells `measure` what it should read where.
+        annotations += f"/EngrossCodes[{''.join(self._codes)}]" if self._codes else ""
         self._file.put(
             self.number,
             f"<</Type/Page/Parent {parent} 0 R/MediaBox[0 0 {width:.2f} {height:.2f}]/Contents {stream} 0 R"
@@ -55,26 +85,42 @@ class PageWriter:
                     texts.setdefault(mark.tag, []).append((self._height - top - mark.y, mark))
                 elif type(mark) is Fill:
                     self._fill(mark, top)
-                elif type(mark) is Picture:
-                    self._picture(mark, top)
-                elif type(mark) is Field:
-                    self._field(mark, top)
-                elif type(mark) is TickBox:
-                    self._tick_box(mark, top)
+                else:
+                    self._other(mark, top, artifact)
         if texts:
             self._content.append("BT\n")
             for tag, lines in texts.items():
                 self._text(tag, lines, artifact)
             self._content.append("ET\n")
 
+    def _other(self, mark: Mark, top: float, artifact: str) -> None:
+        match mark:
+            case Anchor():
+                self._navigation.arrive(mark, self.number, self._height - top - mark.y)
+            case Field():
+                self._field(mark, top)
+            case TickBox():
+                self._tick_box(mark, top)
+            case Picture():
+                self._picture(mark, top, artifact)
+            case Code():
+                self._code(mark, top, artifact)
+            case Entry():
+                self._jump(
+                    mark, top, mark.tag, mark.title, self._navigation.destination(mark.target), "Entry"
+                )
+
     def _text(self, tag: Tag | None, lines: list[tuple[float, Words]], artifact: str) -> None:
         out, mark = self._content, self._structure.mark
         is_open = False
         for y, words in lines:
             for x, run in words.line.placed(words.x):
-                if run.link and tag:
+                if tag and (run.link or (run.effect and run.effect.note)):
                     out.append("EMC\n" * is_open)
-                    self._link(run, x, y, tag, run.link)
+                    if run.effect and run.effect.note:
+                        self._call(run, x, y, words.colour, tag, run.effect.note)
+                    elif run.link:
+                        self._link(run, x, y, tag, run.link)
                     is_open = False
                 else:
                     if not is_open:
@@ -98,7 +144,35 @@ class PageWriter:
             # Lets `reading` put the characters back in order. Other readers pass over a marked point.
             self._content.append(f"/EngrossLevel{run.level} MP\n")
         glyphs = "".join(map(font.__getitem__, run.left_to_right()))
-        self._content.append(f"1 0 0 1 {x:.2f} {y:.2f} Tm[<{glyphs}>]TJ\n")
+        shown = f"1 0 0 1 {x:.2f} {y:.2f} Tm[<{glyphs}>]TJ\n"
+        self._content.append(self._with_effect(shown, run, run.effect, x, y, colour) if run.effect else shown)
+
+    def _with_effect(self, shown: str, run: Run, effect: Effect, x: float, y: float, colour: Colour) -> str:
+        """The marked points name the HTML elements that `reading` gives the text."""
+        rise = run.size * _RISE[effect.script]
+        for is_drawn, depth in ((effect.underline or effect.blank, 0.12), (effect.strike, -0.3)):
+            if is_drawn:
+                self._fill(
+                    Fill(x, run.size * depth - rise, run.width, run.size * 0.05, colour), self._height - y
+                )
+        names = ("u" * effect.underline, "s" * effect.strike, effect.script)
+        points = "".join(f"/EngrossStyle_{name} MP\n" for name in names if name)
+        return f"{points}{rise:.2f} Ts\n{shown}0 Ts\n" if rise else points + shown
+
+    def _call(self, run: Run, x: float, y: float, colour: Colour, parent: Tag, note: int) -> None:
+        """The mark of a footnote, which leads to it."""
+        tag, target = parent.add("Link"), ("note", note)
+        self._content.append(self._structure.mark(tag, self.number, self._marked))
+        self._show(run, x, y, colour)
+        self._content.append("EMC\n")
+        kind = "Recall" if self._navigation.is_wanted(target) else "Call"
+        area = Area(x, -run.size * 1.4, run.width, run.size * 1.2)
+        self._jump(area, self._height - y, tag, str(note), self._navigation.destination(target), kind)
+
+    def _jump(self, area: Area, top: float, tag: Tag, words: str, destination: str, kind: str) -> None:
+        """`kind` tells `measure` what to expect at both ends."""
+        entries = f"/Subtype/Link/Border[0 0 0]/Contents{text_string(words)}{destination}/EngrossLink/{kind}"
+        self._annotate(area, top, tag, entries)
 
     def _link(self, run: Run, x: float, y: float, parent: Tag, url: str) -> None:
         colour = self._design.look.accent_colour
@@ -122,15 +196,38 @@ class PageWriter:
             f"{fill_colour(fill.colour)}{fill.x:.2f} {y:.2f} {fill.width:.2f} {fill.height:.2f} re f\n"
         )
 
-    def _picture(self, picture: Picture, top: float) -> None:
+    def _picture(self, picture: Picture, top: float, artifact: str) -> None:
         left, bottom, _, _ = box = self._box(picture, top)
-        layout = "/A<</O/Layout/Placement/Block/BBox[{:.2f} {:.2f} {:.2f} {:.2f}]>>".format(*box)
-        picture.tag.entries = f"/Alt{text_string(picture.alt.strip() or 'Image')}{layout}"
         self._content += (
-            self._structure.mark(picture.tag, self.number, self._marked),
+            self._figure(picture.tag, picture.alt, box, artifact),
             f"q {picture.width:.2f} 0 0 {picture.height:.2f} {left:.2f} {bottom:.2f} cm ",
             f"{self._resources.image(picture.bitmap)} Do Q\nEMC\n",
         )
+
+    def _code(self, mark: Code, top: float, artifact: str) -> None:
+        """All the modules are one path, so that no reader shows seams between them."""
+        left, _, _, upper = box = self._box(mark, top)
+        count, value = len(mark.code.modules), text_string(mark.code.value)
+        step = mark.width / count
+        dark = (
+            f"{run.start()} {row} {len(run[0])} 1 re "
+            for row, modules in enumerate(mark.code.modules)
+            for run in _DARK.finditer(modules)
+        )
+        self._content += (
+            self._figure(mark.tag, mark.code.alt, box, artifact, f"/EngrossCode{value}"),
+            f"q {step:.4f} 0 0 {-step:.4f} {left:.2f} {upper:.2f} cm 1 1 1 rg 0 0 {count} {count} re f\n",
+            f"0 0 0 rg {''.join(dark)}f Q\nEMC\n",
+        )
+        self._codes.append(f"<</Rect{_rectangle(box)}/Value{value}>>")
+
+    def _figure(self, tag: Tag | None, alt: str, box: _Box, artifact: str, entries: str = "") -> str:
+        """The operator that opens it."""
+        if tag is None:
+            return f"/Artifact{artifact}BDC\n"
+        layout = f"/A<</O/Layout/Placement/Block/BBox{_rectangle(box)}>>"
+        tag.entries = f"/Alt{text_string(alt.strip() or 'Image')}{layout}{entries}"
+        return self._structure.mark(tag, self.number, self._marked)
 
     def _field(self, field: Field, top: float) -> None:
         """The field and its widget are one object, as some validators require."""
@@ -163,7 +260,7 @@ class PageWriter:
     def _annotate(self, area: Area, top: float, tag: Tag, entries: str) -> int:
         number = self._file.reserve()
         key = self._structure.attach(tag, self.number, number)
-        rectangle = "[{:.2f} {:.2f} {:.2f} {:.2f}]".format(*self._box(area, top))
+        rectangle = _rectangle(self._box(area, top))
         self._file.put(
             number,
             f"<</Type/Annot{entries}/Rect{rectangle}/F {_PRINTED}/P {self.number} 0 R/StructParent {key}>>",
@@ -171,10 +268,13 @@ class PageWriter:
         self._annotations.append(number)
         return number
 
-    def _box(self, area: Area, top: float) -> tuple[float, float, float, float]:
-        """Left, bottom, right and top, with y upwards as in PDF."""
+    def _box(self, area: Area, top: float) -> _Box:
         upper = self._height - top - area.y
         return area.x, upper - area.height, area.x + area.width, upper
+
+
+def _rectangle(box: _Box) -> str:
+    return "[{:.2f} {:.2f} {:.2f} {:.2f}]".format(*box)
 
 
 @lru_cache(maxsize=64)

@@ -1,7 +1,7 @@
 """The tags by which a screen reader follows the document."""
 
-from engross.documents.layout.strips import Tag
-from engross.documents.pdf.file import File, references
+from engross.documents.layout.strips import Details, Tag
+from engross.documents.pdf.file import File, references, text_string
 
 _SPELLINGS = {
     "OL": "L/A<</O/List/ListNumbering/Decimal>>",
@@ -16,6 +16,7 @@ class Structure:
     def __init__(self, file: File) -> None:
         self._file = file
         self._parents: list[list[Tag] | Tag] = []
+        self._notes: list[str] = []
 
     def add_page(self) -> tuple[int, list[Tag]]:
         """The page's key in the parent tree, and the list that `mark` fills."""
@@ -46,10 +47,11 @@ class Structure:
             for key, owner in enumerate(self._parents)
         )
         parent_tree = self._file.add(f"<</Nums[{parents}]>>")
+        notes = f"/IDTree<</Names[{''.join(self._notes)}]>>" if self._notes else ""
         self._file.put(
             root,
             f"<</Type/StructTreeRoot/K {top} 0 R/ParentTree {parent_tree} 0 R"
-            f"/ParentTreeNextKey {len(self._parents)}>>",
+            f"/ParentTreeNextKey {len(self._parents)}{notes}>>",
         )
         return root
 
@@ -69,6 +71,18 @@ class Structure:
         # signature follow no other path to it.
         content = kids[0] if len(kids) == 1 else f"[{' '.join(kids)}]"
         on_page = f"/Pg {own_page} 0 R" if own_page else ""
-        role = _SPELLINGS.get(tag.role, tag.role)
+        role = self._spelt(tag, tag.details) if tag.details else _SPELLINGS.get(tag.role, tag.role)
         self._file.put(number, f"<</S/{role}/P {parent} 0 R{on_page}/K {content}{tag.entries}>>")
         return number
+
+    def _spelt(self, tag: Tag, details: Details) -> str:
+        spelt = tag.role + (f"/Lang{text_string(details.language)}" if details.language else "")
+        if details.note:
+            # Padded, since the tree of ids is sorted as text.
+            name = f"(note{details.note:07})"
+            self._notes.append(f"{name}{tag.number} 0 R")
+            spelt += f"/ID{name}"
+        cell = f"/Scope/{details.scope}" if details.scope else ""
+        cell += f"/ColSpan {details.columns}" * (details.columns > 1)
+        cell += f"/RowSpan {details.rows}" * (details.rows > 1)
+        return f"{spelt}/A<</O/Table{cell}>>" if cell else spelt

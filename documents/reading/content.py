@@ -11,6 +11,7 @@ _OPERATOR = re.compile(
     r"|(?P<end>EMC)"
     r"|(?P<font>/F\d+) (?P<size>\S+) Tf"
     r"|/EngrossLevel(?P<level>\d+) MP"
+    r"|/EngrossStyle_(?P<style>u|s|sup|sub) MP"
     r"|1 0 0 1 (?P<x>\S+) (?P<y>\S+) Tm(?P<shown>\[.*)"
     r"|q .* cm (?P<image>/I\d+) Do Q)$",
     re.MULTILINE,
@@ -51,6 +52,10 @@ class Run:
     level: int
     """Of the bidirectional algorithm. Release 0.1.0 wrote none, so all of its runs come with 0."""
     link: str | None = None
+    part: int = 0
+    """Tells the left, centre and right of a header or footer apart."""
+    styles: tuple[str, ...] = ()
+    """The HTML elements for its underline and the like."""
 
 
 @dataclass(slots=True)
@@ -63,18 +68,22 @@ class PageContent:
 def content_of(page: Any, number: int, fonts: dict[str, Font]) -> PageContent:
     content = PageContent()
     owner: int | str = ""
-    font, size, level = "", 0.0, 0
+    font, size, level, part = "", 0.0, 0, 0
+    styles: tuple[str, ...] = ()
     for found in _OPERATOR.finditer(page["/Contents"].get_data().decode()):
         match found.lastgroup:
             case "shown":
                 text, ems = fonts[font].read(found["shown"])
                 run = Run(text, fonts[font], (number, found["y"]), float(found["x"]), ems * size, level)
+                run.part, run.styles = part, styles
                 content.runs[owner].append(run)
-                level = 0
+                level, styles = 0, ()
+            case "style":
+                styles += (found["style"],)
             case "tag":
                 owner = int(found["tag"])
             case "end" | "running":
-                owner = found["running"] or ""
+                owner, part = found["running"] or "", part + 1
             case "size":
                 font, size = found["font"], float(found["size"])
             case "level":

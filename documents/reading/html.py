@@ -6,6 +6,7 @@ The result is one `<article class="contract">` with no style or script. The page
 - `div.table` holds a table, and may scroll sideways. `div.column` is one of several columns.
 - `p.choice[data-choice]` shows a box as it stands. `div.signature[data-field]` is an empty place.
 - `section.annex` has a `figure` for each page of an annex, and after each the page's words.
+- `section[lang]` is a part in another language. `nav` is the table of contents, and `aside.note` a footnote.
 - `footer` has the pages' headers and footers, once each. An `img` has a `data:` address.
 """
 
@@ -25,25 +26,29 @@ from engross.documents.reading import annexes
 from engross.documents.reading.content import Font, Run, content_of
 from engross.documents.reading.file import is_ticked, language_of, opened
 from engross.documents.reading.order import in_reading_order
+from engross.documents.text.bidi import is_written_rtl
 
 MAX_PICTURE_BYTES = 2 * 1024 * 1024
 """Of all pictures together. Past it, a figure is given by its description."""
 
 _PICTURE_PIXELS = 1080
 _PIXELS_PER_POINT = 96 / 72
-_LINK = re.compile(r"https?://|mailto:|tel:", re.IGNORECASE)
+_LINK = re.compile(r"https?://|mailto:|tel:|upi://", re.IGNORECASE)
 _CONTAINERS = {
     "/Document": ("", ""),
+    "/Sect": ("", ""),
     "/Div": ('<div class="column">', "</div>"),
     "/BlockQuote": ("<blockquote>", "</blockquote>"),
     "/LBody": ("<div>", "</div>"),
+    "/TOC": ("<nav>", "</nav>"),
     "/TR": ("<tr>", "</tr>"),
     "/Table": ('<div class="table" tabindex="0"><table>', "</table></div>"),
 }
 _TEXTS = {
     "/P": "p",
     "/TD": "td",
-    "/TH": 'th scope="col"',
+    "/TH": "th",
+    "/TOCI": "p",
     "/Lbl": 'span class="label"',
     **{f"/H{level}": f"h{level}" for level in range(1, 7)},
 }
@@ -74,8 +79,13 @@ class _Writer:
             f"{self._element(self._root)}{self._running()}</article>"
         )
 
-    def _element(self, tag: Any) -> str:
+    def _element(self, tag: Any, is_spoken: bool = False) -> str:
         role = tag["/S"]
+        if "/Lang" in tag and not is_spoken:
+            return self._spoken(tag)
+        if role in ("/TD", "/TH") and any(_is_block(kid) for kid in _kids(tag)):
+            name = _TEXTS[role]
+            return f"<{name}{_spans(tag)}>{''.join(map(self._element, _kids(tag)))}</{name}>\n"
         if role in _TEXTS:
             return self._text(tag, role)
         if role == "/Figure":
@@ -85,6 +95,8 @@ class _Writer:
         if role == "/Form":
             return f'<div class="signature" data-field="{escape(tag["/K"]["/Obj"]["/T"])}"></div>\n'
         inner = "".join(map(self._element, _kids(tag)))
+        if role == "/Note":
+            return f'<aside class="note" role="note" id="{escape(tag["/ID"])}">{inner}</aside>\n'
         if role == "/LI":
             return f"<li{self._turn_of_item(tag)}>{inner}</li>\n"
         if role == "/L":
@@ -94,12 +106,24 @@ class _Writer:
         opening, closing = _CONTAINERS[role]
         return f"{opening}{inner}{closing}\n"
 
+    def _spoken(self, tag: Any) -> str:
+        language, outer = str(tag["/Lang"]), self._direction
+        direction = self._direction = "rtl" if is_written_rtl(language) else "ltr"
+        inner = self._element(tag, is_spoken=True)
+        self._direction = outer
+        return f'<section lang="{escape(language)}" dir="{direction}">{inner}</section>\n'
+
     def _turn_of_item(self, item: Any) -> str:
         """An item runs the way of its marker."""
         return self._turn(self._read(list(self._runs(_kids(item)[0]))))
 
     def _text(self, tag: Any, role: str) -> str:
-        runs, element = self._read(list(self._runs(tag))), _TEXTS[role]
+        runs, element = list(self._runs(tag)), _TEXTS[role] + _spans(tag)
+        if role == "/TOCI":  # Its page's number stands apart from its title.
+            number = replace(runs[-1], text=f" {runs[-1].text}", level=_base_level(runs[:-1]))
+            runs = [*self._read(runs[:-1]), number]
+        else:
+            runs = self._read(runs)
         words = _inline(runs, is_bold=role == "/TH" or role.startswith("/H"))
         first = next(iter(_kids(tag)), None)
         if isinstance(first, dict) and first.get("/S") == "/Form":
@@ -124,14 +148,19 @@ class _Writer:
             elif "/MCID" in kid:
                 yield from map(replace, self._pages[kid.raw_get("/Pg").idnum].runs[kid["/MCID"]])
             elif kid.get("/S") == "/Link":
-                address = str(_kids(kid)[-1]["/Obj"]["/A"]["/URI"])
-                link = address if _LINK.match(address) else None
+                [annotation] = (
+                    each["/Obj"] for each in _kids(kid) if isinstance(each, dict) and "/Obj" in each
+                )
+                link = _address(annotation)
                 yield from (replace(run, link=link) for run in self._runs(kid))
 
     def _figure(self, tag: Any) -> str:
         description = escape(tag["/Alt"])
         if self._picture_bytes < MAX_PICTURE_BYTES:
-            address = self._picture(self._pages[tag.raw_get("/Pg").idnum].images[tag["/K"]])
+            if "/EngrossCode" in tag:
+                address = _code_address(str(tag["/EngrossCode"]))
+            else:
+                address = self._picture(self._pages[tag.raw_get("/Pg").idnum].images[tag["/K"]])
             self._picture_bytes += len(address)
             left, _, right, _ = tag["/A"]["/BBox"]
             width = max(round((right - left) * _PIXELS_PER_POINT), 1)
@@ -143,7 +172,7 @@ class _Writer:
         distinct: dict[str, str] = {}
         for kind in ("Header", "Footer"):
             for page in self._pages.values():
-                if runs := self._read(page.runs[kind]):
+                for runs in map(self._read, _parts(page.runs[kind])):
                     wording = re.sub(r"\d+", "0", "".join([run.text for run in runs]))
                     distinct.setdefault(wording, f"<p{self._turn(runs)}>{_inline(runs, is_bold=False)}</p>\n")
         return f"<footer>{''.join(distinct.values())}</footer>\n" if distinct else ""
@@ -154,6 +183,36 @@ def _kids(tag: Any) -> list[Any]:
     return [kid.get_object() for kid in kids] if isinstance(kids, list) else [kids]
 
 
+def _is_block(kid: Any) -> bool:
+    return isinstance(kid, dict) and kid.get("/S", "/Link") != "/Link"
+
+
+def _spans(cell: Any) -> str:
+    """A table cell's attributes."""
+    given = cell.get("/A", {})
+    scope = {"/Column": ' scope="col"', "/Row": ' scope="row"'}.get(given.get("/Scope"), "")
+    return scope + "".join(
+        f' {key[1:].lower()}="{int(given[key])}"' for key in ("/ColSpan", "/RowSpan") if key in given
+    )
+
+
+def _address(link: Any) -> str | None:
+    if "/A" in link:
+        address = str(link["/A"]["/URI"])
+        return address if _LINK.match(address) else None
+    return None if link["/EngrossLink"] == "/Entry" else f"#note{int(link['/Contents']):07}"
+
+
+def _parts(runs: list[Run]) -> list[list[Run]]:
+    return [list(part) for _, part in groupby(runs, lambda run: run.part)]
+
+
+def _code_address(value: str) -> str:
+    import segno
+
+    return str(segno.make_qr(value, error="m", encoding="utf-8").png_data_uri(scale=8))
+
+
 def _base_level(runs: list[Run]) -> int:
     return min([1, *(run.level for run in runs)])
 
@@ -162,12 +221,16 @@ def _inline(runs: list[Run], *, is_bold: bool) -> str:
     """Each change of direction is spelt out, so that a browser orders the words as the PDF does."""
     parts, depth = [], _base_level(runs)
     base = depth
-    styled = groupby(runs, lambda run: (run.level, run.font.bold and not is_bold, run.font.italic, run.link))
-    for (level, bold, italic, link), alike in styled:
+    styled = groupby(
+        runs, lambda run: (run.level, run.font.bold and not is_bold, run.font.italic, run.link, run.styles)
+    )
+    for (level, bold, italic, link, styles), alike in styled:
         parts.append("</bdi>" * (depth - level))
         parts += [f'<bdi dir="{"rtl" if each % 2 else "ltr"}">' for each in range(depth + 1, level + 1)]
         depth = level
         words = escape("".join([run.text for run in alike]), quote=False).replace("\n", "<br>\n")
+        for name in styles:
+            words = f"<{name}>{words}</{name}>"
         words = f"<em>{words}</em>" if italic else words
         words = f"<strong>{words}</strong>" if bold else words
         parts.append(f'<a href="{escape(link)}" rel="noreferrer">{words}</a>' if link else words)

@@ -11,6 +11,8 @@ from engross.documents.text.bidi import PHRASE_END, is_one_way
 
 _Line = list[Run]
 
+_SOFT_HYPHEN = "\xad"
+"""Drawn where a word was divided, and no part of the wording."""
 _SPLIT_WORD = re.compile(r"[^\s/][-‐–—/]")
 """The end of a line that was wrapped inside a word, and not after a price such as `500/-`."""
 _FULL_LINE = 300.0
@@ -26,10 +28,15 @@ def in_reading_order(runs: list[Run], rtl: bool) -> list[Run]:
     widest = max(map(_width, lines), default=0)
     read = lines[0].copy() if lines else []
     for above, below in pairwise(lines):
-        if joint := _joint(above, below, widest):
+        if read[-1].text.endswith(_SOFT_HYPHEN):
+            read[-1] = replace(read[-1], text=read[-1].text[:-1])
+        elif joint := _joint(above, below, widest):
             last, first = above[-1], below[0]
             link = last.link if last.link == first.link else None
-            read.append(replace(last, text=joint, level=min(last.level, first.level), link=link))
+            styles = last.styles if last.styles == first.styles else ()
+            read.append(
+                replace(last, text=joint, level=min(last.level, first.level), link=link, styles=styles)
+            )
         read += below
     return read
 

@@ -1,5 +1,6 @@
 """What may follow the name of each of our tags."""
 
+from collections.abc import Callable
 from decimal import Decimal
 
 from jinja2 import nodes
@@ -25,7 +26,9 @@ def alignment(tag: Tag) -> Align:
             return "center"
         case [nodes.Const(value="right")]:
             return "right"
-    raise Mistake('align takes "left", "center" or "right"', tag.line)
+        case [nodes.Const(value="justify")]:
+            return "justify"
+    raise Mistake('align takes "left", "center", "right" or "justify"', tag.line)
 
 
 def field_name(tag: Tag, example: str) -> nodes.Expr:
@@ -61,3 +64,37 @@ def widths(tag: Tag, count: int) -> list[float]:
             tag.line,
         )
     return shares
+
+
+def written[T](node: nodes.Expr | None, read: Callable[[object], T], name: str, tag: Tag) -> T:
+    """A value that the data cannot choose. `read` raises `ValueError` with the remedy."""
+    if node is not None and not isinstance(node, nodes.Const):
+        raise Mistake(f"{name} must be written out in the tag, and cannot be computed", tag.line)
+    try:
+        return read(node and node.value)
+    except ValueError as error:
+        raise Mistake(f"{name}: {error}", tag.line) from None
+
+
+def sole[T](tag: Tag, read: Callable[[object], T]) -> T:
+    """The tag's one value. `read` is given None if there is none."""
+    if len(tag.args) > 1:
+        raise Mistake(f"{{% {tag.name} %}} takes one value; remove the others", tag.line)
+    return written(next(iter(tag.args), None), read, tag.name, tag)
+
+
+def nothing(tag: Tag) -> None:
+    if tag.args:
+        raise Mistake(f"{{% {tag.name} %}} takes nothing more", tag.line)
+
+
+def flag(value: object) -> bool:
+    if value is not None and not isinstance(value, bool):
+        raise ValueError("write true or false")
+    return bool(value)
+
+
+def count(value: object) -> int | None:
+    if value is not None and not (type(value) is int and 0 < value < 10_000):
+        raise ValueError("write a whole number from 1 to 9999")
+    return value

@@ -1,21 +1,28 @@
 """What a compiled template calls to make one document's blocks. Values only ever become a span's text."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 
 from engross.documents import tree
+from engross.documents.template import addresses, languages
 from engross.documents.template.faults import Mistake, TooMuch
+from engross.documents.template.footnotes import Footnotes, Note
 from engross.documents.template.form import FormFields
+from engross.documents.template.grids import GridBuilder
 from engross.documents.template.nesting import Nesting, Within
-from engross.documents.template.numbering import Numbering
+from engross.documents.template.numbering import Format, Numbering
 from engross.documents.template.values import as_text
 from engross.documents.template.work import MAX_TEXT
-from engross.documents.text.bidi import isolated
-from engross.documents.tree import Align, Span, Style
+from engross.documents.text.bidi import is_written_rtl, isolated
+from engross.documents.tree import Align, Borders, Effect, Span, Style
 
 _SPACE = " \n"
 _REFERENCE = "\ufdd0"
-"""Stands in for a clause's number, which may not be known until the end."""
+"""Stands in for the number of a clause or a footnote, which may not be known until the end."""
+UNAIMED = "\ufdd1"
+"""Stands in for a link's address, whose values come after its words."""
 
 
 class Builder:
@@ -23,22 +30,27 @@ class Builder:
         """`rtl`: some of the wording may run right to left, so every value is isolated from it."""
         self._rtl = rtl
         self._numbering = Numbering()
+        self._numberings = {"": self._numbering}
+        """Each language counts its own clauses."""
         self._nesting = Nesting(self._numbering)
+        self._contents: dict[Numbering, tuple[tree.Contents, int]] = {}
+        self._footnotes = Footnotes()
+        self._grids: list[GridBuilder] = []
         self._text: list[Span] = []
         self._block: tree.Paragraph | tree.Heading | None = None
         """The block that holds the text, if it reaches the page only once it has some."""
         self._table: tree.Table | None = None
         self._row: list[tree.Text] = []
         self._form = FormFields()
-        self._references: list[tuple[list[Span], int, str, int]] = []
+        self._references: list[tuple[list[Span], int, Callable[[Style], Span]]] = []
         self._length = 0
 
     def finish(self) -> list[tree.Block]:
         self.end_text()
-        for text, index, label, line in self._references:
-            text[index] = Span(isolated(self._numbering.reference(label, line), self._rtl), text[index].style)
+        for text, index, resolve in self._references:
+            text[index] = resolve(text[index].style)
         self._form.finish()
-        return self._nesting.blocks
+        return self._nesting.blocks + self._footnotes.blocks()
 
     def literal(self, span: Span) -> None:
         """The author's own words. Two spaces that meet where logic left words out become one."""
@@ -89,6 +101,75 @@ class Builder:
         self._leave_for(within)
         self._numbering.heading(level)
         self._block = tree.Heading(level, self._text, align)
+        if (listing := self._contents.get(self._numbering)) and level <= listing[1]:
+            listing[0].headings.append(self._block)
+
+    def contents(self, within: Within, depth: int) -> None:
+        """It lists the headings that follow it in its own language."""
+        if self._numbering in self._contents:
+            raise Mistake("the document has a table of contents already; remove one")
+        self._contents[self._numbering] = (contents := tree.Contents([]), depth)
+        self.block(within, contents)
+
+    def qr(self, within: Within, value: object, alt: object, width: float, align: Align | None) -> None:
+        self.block(within, addresses.qr_code(value, alt, width, align))
+
+    def landscape(self, within: Within) -> None:
+        self._open(within, block := tree.Landscape([]), block.blocks)
+
+    def language(self, within: Within, tag: str) -> None:
+        self._open(within, block := tree.Language(tag, []), block.blocks)
+
+    def speak(self, tag: str | None, count: str) -> None:
+        """From here on, filters follow this language, and clauses take their numbers from this count."""
+        languages.spoken.set(tag)
+        self._rtl = self._rtl or (tag is not None and is_written_rtl(tag))
+        self._nesting.numbering = self._numbering = self._numberings.setdefault(count, Numbering())
+
+    def footnote(self, within: Within, label: str, line: int) -> None:
+        blocks: list[tree.Block] = []
+        self._open(within, None, blocks)
+        tag = languages.spoken.get()
+        self._footnotes.define(label, line, [tree.Language(tag, blocks)] if tag else blocks)
+
+    def call_footnote(self, style: Style, label: str, line: int, looks_back: bool, defined: set[str]) -> None:
+        if label not in defined:  # A mistake, which a stored version may have.
+            return self.literal(Span(f"[^{label}]", style))
+        raised = style._replace(link=None, effect=Effect(script="sup"))
+        if self._text and self._text[-1] == (_REFERENCE, raised):
+            self._append(Span(",", raised))
+        return self._later(raised, partial(self._mark_of, self._footnotes.call(label, line, looks_back)))
+
+    def tick_box(self) -> None:
+        """The text so far is what stood between its brackets."""
+        box = "☑" if any(span.text.strip() for span in self._text) else "☐"
+        self._text[:] = [] if self._nesting.tick_item(box) else [Span(f"{box} ")]
+        self._nesting.add(None)  # A box is printed even if it has no words.
+
+    def aim_link(self, address: str) -> None:
+        link = addresses.within_limit(address)
+        for index, (words, style) in enumerate(self._text):
+            if style.link == UNAIMED:
+                self._text[index] = Span(words, style._replace(link=link))
+
+    def grid(self, within: Within, widths: list[float], borders: Borders) -> None:
+        self._open(within, grid := tree.Grid([], widths, borders), [])
+        self._grids.append(GridBuilder(grid))
+
+    def grid_row(self, within: Within, is_header: bool) -> None:
+        self._open(within, None, [])
+        self._grids[-1].row(is_header)
+
+    def grid_cell(
+        self, within: Within, columns: object, rows: object, is_header: bool, shade: tree.Colour | bool
+    ) -> None:
+        self._open(within, None, self._grids[-1].cell(columns, rows, is_header, shade).blocks)
+
+    def end_grid_row(self, line: int) -> None:
+        self._grids[-1].end_row(line)
+
+    def end_grid(self, line: int) -> None:
+        self._grids.pop().finish(line)
 
     def image(self, within: Within, image: tree.Image) -> None:
         """Its description is the text so far, or else `image.alt`."""
@@ -132,8 +213,10 @@ class Builder:
         if len(self._row) != len(self._open_table().header):
             raise Mistake("this row and its header have different numbers of cells; give them the same logic")
 
-    def number_heading(self, style: Style, level: int, label: str | None) -> None:
-        number = self._numbering.clause(level)
+    def number_heading(
+        self, style: Style, level: int, label: str | None, format: Format | None, start: int | None
+    ) -> None:
+        number = self._numbering.clause(level, format, start)
         if label:
             self._numbering.name(label, number)
         self._text.append(Span(f"{number.marker} ", style))
@@ -142,8 +225,25 @@ class Builder:
         self._nesting.name_item(label)
 
     def reference(self, style: Style, label: str, line: int) -> None:
-        self._references.append((self._text, len(self._text), label, line))
+        self._later(style, partial(self._number_of, self._numbering, label, line))
+
+    def _later(self, style: Style, resolve: Callable[[Style], Span]) -> None:
+        self._references.append((self._text, len(self._text), resolve))
         self._text.append(Span(_REFERENCE, style))
+
+    def _number_of(self, own: Numbering, label: str, line: int, style: Style) -> Span:
+        numbering = next((each for each in (own, *self._numberings.values()) if each.has(label)), own)
+        return Span(isolated(numbering.reference(label, line), self._rtl), style)
+
+    def _mark_of(self, note: Note, style: Style) -> Span:
+        number = self._footnotes.number(note)
+        return Span(
+            isolated(str(number), self._rtl), style._replace(effect=Effect(script="sup", note=number))
+        )
+
+    def _open(self, within: Within, block: tree.Block | None, content: list[tree.Block]) -> None:
+        self._leave_for(within[:-1])
+        self._nesting.open(within, block, content)
 
     def _append(self, span: Span) -> None:
         self._length += len(span.text)

@@ -10,6 +10,7 @@ from babel import Locale
 from jinja2 import filters as stock
 
 from engross.documents.template import comparisons
+from engross.documents.template.addresses import urlencode
 from engross.documents.template.casing import Casing
 from engross.documents.template.comparisons import COMPARISONS, is_number, is_true
 from engross.documents.template.dates import Dates
@@ -141,6 +142,7 @@ _FILTERS: dict[str, Function] = {
     "string": as_text,
     "join": _join,
     "replace": _replace,
+    "urlencode": urlencode,
     "trim": _on_text(str.strip),
     **{name: _on_text(getattr(str, name)) for name in ("split", "startswith", "endswith")},
     **{name: _on_object(getattr(dict, name)) for name in ("keys", "values")},

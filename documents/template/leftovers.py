@@ -20,6 +20,7 @@ from engross.documents.template.syntax import PAIRED_TAGS, tokens_of
 
 LEFTOVERS = "leftovers"
 """In markdown-it's environment, the index of each faulty line with its fault."""
+HTML = "<br>, <small>, <u>, <s>, <sup> and <sub>"
 DAMAGED = "holds U+FFFD, which stands for a character that was lost; type the character again"
 
 _HIDDEN, _VALUE, _ESCAPED_BRACE = "\ufdd2", "\ufdd3", "\ufdd4"
@@ -34,15 +35,20 @@ _ONE_BRACE = re.compile(r"\{\s*([^\W\d]\w*+)(?:\.\w+|\[[^\[\]{}\n]*\])*+\s*+(?:\
 _BRACE = re.compile(rf"[{{}}{_ESCAPED_BRACE}]")
 _TO_PRINT = r"to print a brace, write \{ or \}"
 
-_TICK_BOX = re.compile(r"\s*\[[ xX]{1,2}\](?!\S)")
 _HTML_TAGS = "a|b|i|u|p|s|br|hr|em|div|img|sub|sup|span|font|small|strong|center|table|t[dhr]|h[1-6]|[ou]l|li"
 _UNDRAWN = [
     (re.compile(pattern, re.MULTILINE), fault)
     for pattern, fault in (
-        (r"\[\^[^\s\[\]]+\]|\^\[[^\[\]]+\]", r"a footnote is not supported; put it in the text, or write \["),
+        (
+            r"\[\^[^\s\[\]]+\]|\^\[[^\[\]]+\]",
+            r"a footnote is [^name] in the body, with a paragraph `[^name]: text`; write \[ to print this",
+        ),
         (r"!\[[^\[\]]*\][(\[]", r"this image is not read; write ![words](<images/a b.png>), or \["),
         (r"\]\(\s*<?(https?|mailto|tel):", r"this link is not read; write [words](https://…), or \]"),
-        (r"^\[(![A-Za-z]+|TOC|\[_?TOC_?\])\]", r"an alert or a table of contents is not supported; write \["),
+        (
+            r"^\[(![A-Za-z]+|TOC|\[_?TOC_?\])\]",
+            r"an alert is not supported, and contents are {% contents %}; write \[ to print it",
+        ),
         (r"^\*\[[^\[\]]+\]:", r"an abbreviation is not supported; spell it out, or write \*"),
         (
             r"^:::|(?<=\n): +\S",
@@ -53,8 +59,8 @@ _UNDRAWN = [
             r"(?<![=\w])==[^=\s]([^=\n]*[^=\s])?==(?!=)",
             r"highlighting is not supported; write \= to print it",
         ),
-        (r"(?<![+\w])\+\+\w[^+\n]*(?<! )\+\+", r"underlining is not supported; write \+ to print it"),
-        (r"\^\w+\^|(?<=\w)~\w+~", r"raised or lowered text is not supported; type ² or ₂, or write \^ or \~"),
+        (r"(?<![+\w])\+\+\w[^+\n]*(?<! )\+\+", r"to underline, write <u>words</u>; write \+ to print this"),
+        (r"\^\w+\^|(?<=\w)~\w+~", r"raise or lower text with <sup> or <sub>; write \^ or \~ to print this"),
         (
             r"\$\$[^$\w]*+\w[^$]*\$\$|\\(newpage|pagebreak)\b",
             r"LaTeX is not supported; write \$ or \\ to print it",
@@ -68,7 +74,7 @@ _UNDRAWN = [
         (r"&[a-z]{3,6}[0-9]{0,2};", r"HTML has no such entity; type the character, or write \& to print it"),
         (
             rf"<!--|</ *({_HTML_TAGS}) *>|</?({_HTML_TAGS}) +[a-z-]+=|</?(br|small)\b",
-            r"this HTML is not read, and only <br> and <small> are supported; write \< to print a bracket",
+            rf"this HTML is not read, and only {HTML} are supported; write \< to print a bracket",
         ),
         ("\ufffd", DAMAGED),
     )
@@ -118,13 +124,11 @@ def _bare_lines(tokens: list[tuple[int, str, str]]) -> dict[int, str]:
 def note_undrawn(state: StateCore) -> None:
     """A rule for markdown-it, which must run while escaped characters are still tokens of their own."""
     found = state.env.setdefault(LEFTOVERS, [])
-    for index, token in enumerate(state.tokens):
+    for token in state.tokens:
         if token.type != "inline":
             continue
         first = cast(list[int], token.map)[0]
         text = SWITCH_MARKER.sub("", "".join(map(_printed, token.children or ())))
-        if index > 1 and state.tokens[index - 2].type == "list_item_open" and _TICK_BOX.match(text):
-            found.append((first, r"a tick box is not supported; type ☐ or ☑, or write \[ to print a bracket"))
         for pattern, fault in _UNDRAWN:
             matches = islice(pattern.finditer(text), MAX_PROBLEMS)
             found += dict.fromkeys((first + text.count("\n", 0, match.start()), fault) for match in matches)

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
-from decimal import Decimal
 from functools import cached_property, partial
 from types import MappingProxyType
 from typing import Self
@@ -18,16 +17,17 @@ from engross.documents.template.dates import time_zone
 from engross.documents.template.faults import invalid, place
 from engross.documents.template.fields import Undeclared
 from engross.documents.template.filters import filters_for
+from engross.documents.template.languages import following_blocks
 from engross.documents.template.leftovers import DAMAGED
 from engross.documents.template.manifest import Fonts, line_of, locale_of, read_manifest
-from engross.documents.template.markup import write_blocks, write_words
+from engross.documents.template.markup import write_blocks
 from engross.documents.template.pasted import without_direction_marks
 from engross.documents.template.program import Program
-from engross.documents.template.uses import PAGE_NAMES
+from engross.documents.template.running import RunningTexts
 from engross.documents.template.wording import Wording, source_of
 from engross.documents.template.work import Meter
 from engross.documents.text.bidi import is_written_rtl
-from engross.documents.tree import Design, Document, FontFiles, Paragraph, Running, Text
+from engross.documents.tree import Design, Document, FontFiles
 from engross.documents.typesetter import Typesetter, check_font
 from engross.schemas.data import Data, parse
 from engross.schemas.errors import InvalidRequest, InvalidTemplate
@@ -52,29 +52,19 @@ class Template:
         )
         self.samples = self._read_samples()
 
-        filters = filters_for(locale_of(manifest.language), time_zone(manifest.timezone or "UTC"))
         self.wording = wording = Wording(whole)
         whole |= prepared_annexes(wording, whole)
         if not wording.text.strip():
             raise invalid((content.BODY, "is empty; write the document's text in it"))
         fields = self.schema.shape.properties
-        self._body = Program(
-            wording.place, wording.text, partial(write_blocks, files=self.files), filters, fields
-        )
-        self._header, self._footer = (
-            Program(
-                partial(_place_in_manifest, line_of(key, settings) or 1),
-                source,
-                write_words,
-                filters,
-                fields,
-                PAGE_NAMES,
-            )
-            if source
-            else None
-            for key, source in (("header", manifest.page.header), ("footer", manifest.page.footer))
-        )
-        self._programs = [program for program in (self._body, self._header, self._footer) if program]
+        language, zone = manifest.language, time_zone(manifest.timezone or "UTC")
+        filters = filters_for(locale_of(language), zone)
+        if "endlanguage" in wording.text:
+            filters = following_blocks(lambda tag: filters_for(locale_of(tag), zone), language)
+        write = partial(write_blocks, files=self.files, language=language)
+        self._body = Program(wording.place, wording.text, write, filters, fields)
+        self._running = RunningTexts(manifest.page, settings, self.files, filters, fields)
+        self._programs = [self._body, *self._running]
         misspelt = [(where, each.fault) for where, each in self.undeclared() if each.kind == "misspelt"]
         self.mistakes = [*(problem for each in self._programs for problem in each.leftovers), *misspelt]
         """The place and fault of whatever would give wrong text, and would stop no render."""
@@ -116,7 +106,7 @@ class Template:
         """The blocks for data that `schema.apply` has returned."""
         data = without_direction_marks(data)
         meter, rtl = Meter(data), is_written_rtl(self.design.language)
-        header, footer = (_running(program, data, meter, rtl) for program in (self._header, self._footer))
+        header, footer = (self._running.bound(key, data, meter, rtl) for key in ("header", "footer"))
         return Document(self.title, self._body.run(data, meter, rtl), header, footer)
 
     def _read_samples(self) -> dict[str, Data]:
@@ -146,20 +136,5 @@ class Template:
         return FontFiles(**chains)
 
 
-def _place_in_manifest(first_line: int, line: int | None) -> str:
-    return place(content.MANIFEST, line and line + first_line - 1)
-
-
 def _damaged_builtin_fonts() -> InvalidTemplate:
     return invalid((content.BUILTIN_FONT_FOLDER, "has been changed; delete it to pin this release's fonts"))
-
-
-def _running(program: Program | None, data: Data, meter: Meter, rtl: bool) -> Running | None:
-    if program is None:
-        return None
-
-    def text(page: int, pages: int) -> Text:
-        blocks = program.run({**data, "page": Decimal(page), "pages": Decimal(pages)}, meter, rtl)
-        return [span for block in blocks if isinstance(block, Paragraph) for span in block.text]
-
-    return text

@@ -24,7 +24,7 @@ from pydantic_core import ErrorDetails
 from engross.documents.content import MANIFEST
 from engross.documents.template.dates import time_zone
 from engross.documents.template.faults import invalid, place, suggestion
-from engross.documents.tree import Colour, Look
+from engross.documents.tree import Align, Borders, Colour, Look
 from engross.schemas.digests import digest_of
 from engross.schemas.signatures import Order
 from engross.schemas.templates import RemoteAsset
@@ -38,6 +38,7 @@ _PAGE_SIZES = {
     "letter": "8.5in x 11in",
     "legal": "8.5in x 14in",
 }
+_SIDES: tuple[Align, ...] = ("left", "center", "right")
 _MIN_TEXT_AREA = 72.0
 _MAX_PAGE_SIDE = 14_400.0
 _MAX_REMOTE_ASSETS = 20
@@ -96,11 +97,23 @@ def _margins(margin: object) -> tuple[float, float, float, float]:
     return top, right, bottom, left
 
 
-def _colour(colour: object) -> Colour:
+def colour_of(colour: object) -> Colour:
     if not (match := re.fullmatch("#([0-9a-f]{3}|[0-9a-f]{6})", str(colour).lower())):
         raise ValueError('must be a colour such as "#1c3b5e"')
     red, green, blue = bytes.fromhex(match[1] if len(match[1]) == 6 else "".join(d * 2 for d in match[1]))
     return red / 255, green / 255, blue / 255
+
+
+def _running(given: object) -> dict[Align | None, str]:
+    """By where each part stands. One text takes the whole width."""
+    if isinstance(given, str):
+        return {None: given} if given else {}
+    if isinstance(given, dict):
+        texts = {"center" if side == "centre" else side: text for side, text in given.items()}
+        parts: dict[Align | None, str] = {side: texts[side] for side in _SIDES if side in texts}
+        if len(parts) == len(given) and all(isinstance(text, str) for text in parts.values()):
+            return {side: text for side, text in parts.items() if text}
+    raise ValueError("must be a text, or a table with a text for any of left, center and right")
 
 
 def _name(name: str) -> str:
@@ -133,7 +146,8 @@ def _remote_path(path: str) -> str:
 _RemoteAssets = Annotated[
     dict[Annotated[str, AfterValidator(_remote_path)], RemoteAsset], Field(max_length=_MAX_REMOTE_ASSETS)
 ]
-_Colour = Annotated[Colour, PlainValidator(_colour)]
+_Colour = Annotated[Colour, PlainValidator(colour_of)]
+_Running = Annotated[dict[Align | None, str], PlainValidator(_running)]
 _Font = Annotated[str, AfterValidator(_font)]
 _TextSize = Annotated[float, PlainValidator(_text_size)]
 
@@ -146,8 +160,10 @@ class Page(_Table):
     size: Annotated[tuple[float, float], PlainValidator(_page_size)] = _page_size("A4")
     orientation: Literal["portrait", "landscape"] = "portrait"
     margin: Annotated[tuple[float, float, float, float], PlainValidator(_margins)] = _margins("20mm")
-    header: str = ""
-    footer: str = ""
+    header: _Running = {}
+    footer: _Running = {}
+    first_header: _Running | None = None
+    first_footer: _Running | None = None
 
     @property
     def turned_size(self) -> tuple[float, float]:
@@ -179,6 +195,10 @@ class Style(_Table):
     muted_colour: _Colour | None = None
     rule_colour: _Colour | None = None
     shade_colour: _Colour | None = None
+    border_colour: _Colour | None = None
+    align: Literal["start", "justify"] | None = None
+    hyphenate: bool | None = None
+    table_borders: Borders | None = None
 
     @property
     def look(self) -> Look:

@@ -2,34 +2,34 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any, cast
 from urllib.parse import unquote
 
 from jinja2 import nodes
-from markdown_it import MarkdownIt
 from markdown_it.rules_block.table import escapedSplit
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
 from engross.documents import tree
-from engross.documents.template import annexes, arguments
+from engross.documents.template import addresses, annexes, arguments, sections
 from engross.documents.template.builder import Builder
-from engross.documents.template.faults import Mistake, TooMuch
+from engross.documents.template.faults import Mistake
 from engross.documents.template.form import check_owner
 from engross.documents.template.inline import Inline, check_comment
-from engross.documents.template.leftovers import LEFTOVERS, note_undrawn
+from engross.documents.template.leftovers import LEFTOVERS
 from engross.documents.template.manifest import asset_path, positive_points
-from engross.documents.template.nesting import Container, Within
-from engross.documents.template.numbering import Series
+from engross.documents.template.markdown import parser
+from engross.documents.template.nesting import Container
+from engross.documents.template.numbering import Format, Series
 from engross.documents.template.outline import REGION_MARKER, Outline, Region, SourceLine, Switch
 from engross.documents.template.passage import Passage, passage_of
+from engross.documents.template.place import Place
 from engross.documents.template.script import Script
 from engross.documents.template.syntax import Tag
 from engross.documents.typesetter import check_image
-
-MAX_NESTING = 8
 
 _CHOICE = 'choice "photos" by="guardian"'
 _IMAGE_WIDTH = re.compile(r"\s*\{\s*width\s*=\s*([^}]*)\}")
@@ -39,51 +39,32 @@ _UNSUPPORTED = {
 }
 
 
-class _Markdown(MarkdownIt):
-    def validateLink(self, url: str) -> bool:  # noqa: N802
-        """A link that markdown-it distrusts would be printed as its markup. `Inline` refuses it instead."""
-        return True
+_SECTIONS = {
+    "table": sections.table,
+    "row": sections.row,
+    "cell": sections.cell,
+    "landscape": sections.landscape,
+}
+_PRECEDES = {"widths": ("table", "a table"), "numbering": ("ordered_list", "a numbered list")}
+_CONTENTS_DEPTH = 3
 
 
-# Past maxNesting markdown-it drops text without a word, so MAX_NESTING must be met first.
-_MARKDOWN = _Markdown("commonmark", {"maxNesting": 10 * MAX_NESTING, "store_labels": True}).enable(
-    ["table", "strikethrough"]
-)
-_MARKDOWN.core.ruler.before("text_join", LEFTOVERS, note_undrawn)
-
-
-def write_words(outline: Outline) -> list[Mistake]:
-    """For a header or footer, which has no blocks. Returns the markup that would be printed."""
-    writer = _Writer(outline, {})
-    writer.words(outline.whole)
+def write_words(outline: Outline, files: Mapping[str, bytes]) -> list[Mistake]:
+    """For a header or footer, which has only words and images. Returns the markup that would be printed."""
+    writer = _Writer(outline, files, "")
+    writer.words(outline.whole, has_images=True)
     return writer.finish()
 
 
-def write_blocks(outline: Outline, files: Mapping[str, bytes]) -> list[Mistake]:
-    writer = _Writer(outline, files)
-    writer.region(outline.whole, _Place(Passage()))
+def write_blocks(outline: Outline, files: Mapping[str, bytes], language: str) -> list[Mistake]:
+    writer = _Writer(outline, files, language)
+    writer.region(outline.whole, Place(Passage()))
     return writer.finish()
-
-
-@dataclass(frozen=True)
-class _Place:
-    passage: Passage
-    within: Within = ()
-    align: tree.Align | None = None
-
-    def inside(self, container: Container, line: int) -> _Place:
-        within = (*self.within, container)
-        if sum(outer.kind not in ("item", "column") for outer in within) > MAX_NESTING:
-            raise TooMuch(f"lists, quotes, columns and keeps nest more than {MAX_NESTING} deep", line)
-        return replace(self, within=within)
-
-    @property
-    def in_numbered_item(self) -> bool:
-        return next((bool(outer.series) for outer in reversed(self.within) if outer.kind == "list"), False)
 
 
 class _Writer:
-    def __init__(self, outline: Outline, files: Mapping[str, bytes]) -> None:
+    def __init__(self, outline: Outline, files: Mapping[str, bytes], language: str) -> None:
+        self._language = language
         self._script = Script(outline)
         self._inline = Inline(self._script)
         self._files = files
@@ -91,7 +72,8 @@ class _Writer:
         self._unused_links: dict[str, int] = {}
         self._series: dict[int, tuple[Series, int]] = {}
         """By depth, the last numbered list and the number written before its last item."""
-        self._widths: Tag | None = None
+        self._setting: Tag | None = None
+        """A `widths` or `numbering` that waits for its table or list."""
         self._in_paragraph = False
         self._paragraph_loops: list[Switch] = []
         self._leftovers: list[Mistake] = []
@@ -107,28 +89,31 @@ class _Writer:
             check_owner(by, written if len(written) == len(self._fields) else [str(by)], line)
         self._script.finish()
         self._inline.finish()
-        self._expect_no_table()
+        self._expect_setting_for(None)
         for label, line in self._unused_links.items():
             if label not in self._inline.links_used:
                 raise Mistake(r"this line defines a link that is never used; write \[ to print it", line)
-        return self._leftovers
+        return self._leftovers + self._inline.stray_footnotes()
 
     def _note_leftovers(self, lines: list[SourceLine]) -> None:
         self._leftovers += [
             Mistake(fault, lines[index].number) for index, fault in self._links.pop(LEFTOVERS)
         ]
 
-    def words(self, region: Region, *, keep_lines: bool = True) -> None:
+    def words(self, region: Region, *, keep_lines: bool = True, has_images: bool = False) -> None:
         self._script.line = region.tag.line
         text = "\n".join(line.text for line in region.lines)
-        [words] = _MARKDOWN.parseInline(text, self._links)
+        [words] = parser(footnotes=False).parseInline(text, self._links)
         self._note_leftovers(region.lines)
-        self._inline.write(words.children or [], keep_lines=keep_lines)
+        self._inline.write(
+            words.children or [], keep_lines=keep_lines, image=self._image_among_words if has_images else None
+        )
 
-    def region(self, region: Region, outer: _Place) -> None:
+    def region(self, region: Region, outer: Place) -> None:
         place = replace(outer, passage=passage_of(region))
         known = set(self._links.get("references", ()))
-        tokens = _MARKDOWN.parse(place.passage.markdown, self._links)
+        markdown = place.passage.markdown
+        tokens = parser(footnotes="[^" in markdown).parse(markdown, self._links)
         self._note_leftovers(place.passage.lines)
         for label, link in self._links.get("references", {}).items():
             if label not in known:
@@ -139,12 +124,12 @@ class _Writer:
         self._blocks(SyntaxTreeNode(tokens), place)
         self._reach(len(place.passage.lines), place.passage)
 
-    def _blocks(self, parent: SyntaxTreeNode, place: _Place) -> None:
+    def _blocks(self, parent: SyntaxTreeNode, place: Place) -> None:
         for node in parent.children:
             line = self._reach_node(node, place)
             self._in_paragraph = False
-            if node.type != "table":
-                self._expect_no_table()
+            self._expect_setting_for(node.type)
+            self._expect_belongs(node, place, line)
             match node.type:
                 case "paragraph":
                     self._paragraph(node, place, line)
@@ -159,6 +144,11 @@ class _Writer:
                     self._blocks(node, inner)
                 case "table":
                     self._table(node, place)
+                case "footnote_reference":
+                    note = replace(place.inside(Container("note"), line), align=None, is_header=False)
+                    self._inline.define_footnote(node.meta["label"])
+                    self._script.write(Builder.footnote, note.within, node.meta["label"], line)
+                    self._blocks(node, note)
                 case "hr":
                     self._script.write(Builder.block, place.within, tree.Rule())
                 case "html_block":
@@ -166,7 +156,7 @@ class _Writer:
                 case _:
                     raise Mistake(_UNSUPPORTED[node.type], line)
 
-    def _reach_node(self, node: SyntaxTreeNode, place: _Place) -> int:
+    def _reach_node(self, node: SyntaxTreeNode, place: Place) -> int:
         index = _span(node)[0]
         self._reach(index, place.passage)
         self._script.line = place.passage.lines[index].number
@@ -188,19 +178,21 @@ class _Writer:
                 self._paragraph_loops.append(switch)
             self._script.take(number)
 
-    def _list(self, node: SyntaxTreeNode, place: _Place) -> Container:
+    def _list(self, node: SyntaxTreeNode, place: Place) -> Container:
         if node.type == "bullet_list":
             return Container("list", node.markup)
         depth = sum(outer.kind == "list" for outer in place.within)
         start = int(node.attrs.get("start", 1))
         series, last = self._series.get(depth, (None, 0))
         carries_on = series is not None and start == last + 1 and start > 1
-        if series is None or not carries_on:
-            series = Series(start, node.markup)
+        numbering, self._setting = self._setting, None
+        if series is None or numbering or not carries_on:
+            series = Series(start, node.markup, numbering and arguments.sole(numbering, Format.of))
+            carries_on = False
         self._series[depth] = (series, int(node.children[-1].info))
-        return Container("list", node.markup, series, carries_on)
+        return Container("list", f"{node.markup}{series.format or ''}", series, carries_on)
 
-    def _paragraph(self, node: SyntaxTreeNode, place: _Place, line: int) -> None:
+    def _paragraph(self, node: SyntaxTreeNode, place: Place, line: int) -> None:
         source, words = node.children[0].content, _words_of(node)
         if marker := REGION_MARKER.fullmatch(source):
             return self._tag(cast(Region, self._script.take(int(marker[1]))), place)
@@ -220,17 +212,27 @@ class _Writer:
         if ends_line:
             words[-1].content = words[-1].content.removesuffix("\\")
         self._script.write(Builder.paragraph, place.within, place.align, joins)
-        self._inline.write(words, in_item=place.in_numbered_item)
+        self._inline.write(words, in_item=place.in_numbered_item, bold=place.is_header)
         if ends_line:
             self._script.write(Builder.new_line)
         self._in_paragraph = True
         return None
 
-    def _image(self, words: list[Token], place: _Place, line: int) -> None:
+    def _image(self, words: list[Token], place: Place, line: int) -> None:
         image, *rest = words
         width = _IMAGE_WIDTH.fullmatch(rest[0].content) if len(rest) == 1 else None
         if rest and not width:
             raise Mistake("an image stands alone in its paragraph, followed at most by {width=30mm}", line)
+        self._picture(image, width, place)
+
+    def _image_among_words(self, image: Token, following: Token | None) -> None:
+        width = _IMAGE_WIDTH.match(following.content) if following and following.type == "text" else None
+        if following and width:
+            following.content = following.content[width.end() :]
+        self._picture(image, width, Place(Passage()))
+
+    def _picture(self, image: Token, width: re.Match[str] | None, place: Place) -> None:
+        line = self._script.line
         try:
             path = asset_path(unquote(self._inline.address(image, "src")), self._files)
             size = positive_points(width[1]) if width else None
@@ -243,10 +245,10 @@ class _Writer:
             Builder.image, place.within, tree.Image(path, PurePosixPath(path).stem, size, place.align)
         )
 
-    def _table(self, node: SyntaxTreeNode, place: _Place) -> None:
+    def _table(self, node: SyntaxTreeNode, place: Place) -> None:
         header, *rows = (row for part in node.children for row in part.children)
         count = len(header.children)
-        widths, self._widths = arguments.widths(self._widths, count) if self._widths else None, None
+        widths, self._setting = arguments.widths(self._setting, count) if self._setting else None, None
         self._script.write(Builder.table, place.within, widths is not None)
         for cell, width in zip(header.children, widths or [1] * count, strict=True):
             align = str(cell.attrs.get("style", "")).removeprefix("text-align:") or None
@@ -264,24 +266,32 @@ class _Writer:
                 self._inline.write(_words_of(cell))
             self._script.write(Builder.end_row)
 
-    def _expect_no_table(self) -> None:
-        if self._widths:
-            raise Mistake("{% widths %} belongs on the line before a table", self._widths.line)
+    def _expect_setting_for(self, kind: str | None) -> None:
+        if (tag := self._setting) and kind != _PRECEDES[tag.name][0]:
+            raise Mistake(f"{{% {tag.name} %}} belongs on the line before {_PRECEDES[tag.name][1]}", tag.line)
 
-    def _tag(self, region: Region, place: _Place) -> None:
+    def _expect_belongs(self, node: SyntaxTreeNode, place: Place, line: int) -> None:
+        """Some containers hold only one kind of thing."""
+        if place.kind not in ("note", *sections.HOLDS):
+            return
+        words = _words_of(node) if node.type == "paragraph" else []
+        marker = REGION_MARKER.fullmatch(words[0].content) if words else None
+        if place.kind == "note":
+            if marker or not words or any(word.type in ("footnote_ref", "image") for word in words):
+                raise Mistake("a footnote holds only paragraphs of text; move this into the body", line)
+        elif (
+            not marker
+            or cast(Region, self._script.peek(int(marker[1]))).tag.name != sections.HOLDS[place.kind]
+        ):
+            held = sections.HOLDS[place.kind]
+            raise Mistake(f"a {place.kind} holds only {held}s; put this inside {{% {held} %}}", line)
+
+    def _tag(self, region: Region, place: Place) -> None:
         tag = region.tag
-        if tag.args and tag.name in ("keep", "pagebreak"):
-            raise Mistake(f"{{% {tag.name} %}} takes nothing more", tag.line)
+        self._script.line = tag.line
         match tag.name:
-            case "widths":
-                self._widths = tag
-            case "pagebreak":
-                if place.within:
-                    raise Mistake("a page cannot break inside a list, quote, keep or column", tag.line)
-                self._script.write(Builder.block, (), tree.PageBreak())
-            case "annex":
-                annex = annexes.annex(tag, self._files, is_nested=bool(place.within))
-                self._script.write(Builder.block, (), annex)
+            case "widths" | "numbering":
+                self._setting = tag
             case "signature":
                 self._signature(region, place)
             case "choice":
@@ -289,12 +299,44 @@ class _Writer:
             case "align":
                 self.region(region, replace(place, align=arguments.alignment(tag)))
             case "keep":
+                arguments.nothing(tag)
                 self._contained(region, place.inside(Container("keep"), tag.line))
             case "columns":
                 self._columns(region, place)
+            case "language":
+                sections.language(tag, place, self._script, partial(self.region, region), self._language)
+            case name if name in _SECTIONS:
+                _SECTIONS[name](tag, place, self._script, partial(self.region, region))
+            case _:
+                self._lone_tag(tag, place)
         self._script.write(Builder.end_text)
 
-    def _signature(self, region: Region, place: _Place) -> None:
+    def _lone_tag(self, tag: Tag, place: Place) -> None:
+        match tag.name:
+            case "pagebreak":
+                arguments.nothing(tag)
+                if any(outer.kind not in ("language", "landscape") for outer in place.within):
+                    raise Mistake("a page cannot break inside a list, quote, keep, table or column", tag.line)
+                self._script.write(Builder.block, place.within, tree.PageBreak())
+            case "contents":
+                arguments.nothing(tag)
+                [depth] = arguments.options(tag, "depth")
+                levels = arguments.written(depth, arguments.count, "depth", tag) or _CONTENTS_DEPTH
+                self._script.write(Builder.contents, place.within, levels)
+            case "qr":
+                if len(tag.args) != 1:
+                    raise Mistake('qr takes one value, as in {% qr reference, width="30mm" %}', tag.line)
+                width, alt = arguments.options(tag, "width", "alt")
+                side = arguments.written(
+                    width, lambda length: positive_points(length or "30mm"), "width", tag
+                )
+                value = addresses.code_value(tag.args[0], tag.line)
+                self._script.write(Builder.qr, place.within, value, alt, side, place.align)
+            case "annex":
+                annex = annexes.annex(tag, self._files, is_nested=bool(place.within))
+                self._script.write(Builder.block, (), annex)
+
+    def _signature(self, region: Region, place: Place) -> None:
         name = arguments.field_name(region.tag, 'signature "school"')
         self._fields.append(name)
         self._script.write(
@@ -302,7 +344,7 @@ class _Writer:
         )
         self.words(region)
 
-    def _choice(self, region: Region, place: _Place) -> None:
+    def _choice(self, region: Region, place: Place) -> None:
         tag = region.tag
         name, [by] = arguments.field_name(tag, _CHOICE), arguments.options(tag, "by")
         if by is None:
@@ -312,7 +354,7 @@ class _Writer:
         self._script.write(Builder.choice, place.within, name, by, tag.line)
         self.words(region, keep_lines=False)
 
-    def _columns(self, region: Region, place: _Place) -> None:
+    def _columns(self, region: Region, place: Place) -> None:
         numbers = REGION_MARKER.findall(region.lines[0].text)
         widths = arguments.widths(region.tag, len(numbers)) if region.tag.args else None
         row = place.inside(Container("columns", widths=widths, index=len(numbers)), region.tag.line)
@@ -321,7 +363,7 @@ class _Writer:
             column = cast(Region, self._script.take(int(number)))
             self._contained(column, row.inside(Container("column", index=index), column.tag.line))
 
-    def _contained(self, region: Region, place: _Place) -> None:
+    def _contained(self, region: Region, place: Place) -> None:
         self._script.write(Builder.begin, place.within)
         self.region(region, place)
 

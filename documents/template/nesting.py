@@ -17,7 +17,20 @@ _BULLETS = "•–"
 class Container:
     """Two are equal if a block in one can carry on in the other."""
 
-    kind: Literal["list", "item", "quote", "keep", "columns", "column"]
+    kind: Literal[
+        "list",
+        "item",
+        "quote",
+        "keep",
+        "columns",
+        "column",
+        "table",
+        "row",
+        "cell",
+        "note",
+        "language",
+        "landscape",
+    ]
     markup: str = ""
     series: Series | None = field(default=None, compare=False)
     carries_on: bool = field(default=False, compare=False)
@@ -36,6 +49,7 @@ class _Open:
     """Its blocks, items or columns, once it is on the page."""
     number: Number | None = None
     labels: list[str] = field(default_factory=list)
+    tick_box: str | None = None
 
 
 class Nesting:
@@ -43,7 +57,7 @@ class Nesting:
         self.blocks: list[tree.Block] = []
         self.within: Within = ()
         self._open: list[_Open] = []
-        self._numbering = numbering
+        self.numbering = numbering
 
     def enter(self, within: Within) -> None:
         if within is self.within:
@@ -60,20 +74,34 @@ class Nesting:
         self.enter(within)
         self._open[-1] = _Open(within[-1])
 
+    def open(self, within: Within, block: tree.Block | None, content: list[tree.Block]) -> None:
+        """Start a container that the caller has made. Its `block` is on the page even if it stays empty."""
+        self.enter(within[:-1])
+        self.add(block)
+        self._open.append(_Open(within[-1], content))
+        self.within = within
+
+    def tick_item(self, box: str) -> bool:
+        """Put a box in place of the item's bullet, if it has one."""
+        self._open[-1].tick_box = box
+        return self._open[-2].container.series is None
+
     def name_item(self, label: str) -> None:
         item = next(inner for inner in reversed(self._open) if inner.container.kind == "item")
         if item.number:
-            self._numbering.name(label, item.number)
+            self.numbering.name(label, item.number)
         else:
             item.labels.append(label)
 
-    def add(self, block: tree.Block) -> None:
+    def add(self, block: tree.Block | None) -> None:
+        """None only brings the open containers to the page."""
         content: list[Any] = self.blocks
         for depth, inner in enumerate(self._open):
             if inner.content is None:
                 inner.content = self._place(inner, content, self._open[:depth])
             content = inner.content
-        content.append(block)
+        if block is not None:
+            content.append(block)
 
     def _place(self, opened: _Open, parent: list[Any], outer: list[_Open]) -> list[Any]:
         container = opened.container
@@ -81,7 +109,7 @@ class Nesting:
         match container.kind:
             case "list":
                 if container.series and not container.carries_on:
-                    self._numbering.restart(container.series)
+                    self.numbering.restart(container.series)
                 parent.append(tree.List(content, container.series is not None))
             case "item":
                 parent.append(tree.Item(self._marker(opened, outer), content))
@@ -100,10 +128,8 @@ class Nesting:
         series = outer[-1].container.series
         if series is None:
             depth = sum(o.container.kind == "list" and not o.container.series for o in outer[:-1])
-            return _BULLETS[depth % len(_BULLETS)]
-        item.number = self._numbering.item(
-            series, next((o.number for o in reversed(outer) if o.number), None)
-        )
+            return item.tick_box or _BULLETS[depth % len(_BULLETS)]
+        item.number = self.numbering.item(series, next((o.number for o in reversed(outer) if o.number), None))
         for label in item.labels:
-            self._numbering.name(label, item.number)
+            self.numbering.name(label, item.number)
         return item.number.marker

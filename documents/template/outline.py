@@ -99,7 +99,7 @@ class Outline:
     def _add_tag(self, tag: Tag) -> None:
         if tag.name == END:
             self._regions.pop()
-        elif tag.name in ("clause", "ref"):
+        elif tag.name in ("clause", "ref", "blank"):
             self._mark(_WORD, tag)
         else:
             region = Region(tag, [SourceLine("", tag.line)])

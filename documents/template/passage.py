@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from engross.documents.template.faults import Mistake
@@ -27,6 +27,8 @@ class Passage:
 
 
 def passage_of(region: Region) -> Passage:
+    if region.tag.name in ("table", "row"):  # These hold only tags, which may be indented in any way.
+        region = replace(region, lines=[SourceLine(line.text.lstrip(), line.number) for line in region.lines])
     alone = _block_logic(region)
     lines = [part for line in region.lines for part in _split(line, alone)]
     runs = [(is_logic, list(run)) for is_logic, run in groupby(lines, _is_logic)]
@@ -87,7 +89,8 @@ def _split(line: SourceLine, alone: set[int]) -> list[SourceLine]:
         is_region = REGION_MARKER.fullmatch(marker[0])
         if is_region and line.text.startswith("|", len(margin)):
             raise Mistake(
-                "a table's cell holds only text; put blocks side by side with {% columns %}", line.number
+                "a cell between bars holds only text; for blocks, use {% table %} or {% columns %}",
+                line.number,
             )
         if is_region or int(marker[1]) in alone:
             texts += _unless_blank(margin if start else "", line.text[start : marker.start()])

@@ -10,7 +10,7 @@ from traceback import walk_tb
 from jinja2 import TemplateSyntaxError, nodes
 
 from engross.documents import tree
-from engross.documents.template import work
+from engross.documents.template import languages, work
 from engross.documents.template.builder import Builder
 from engross.documents.template.faults import (
     MissingValue,
@@ -71,6 +71,7 @@ class Program:
         names = {name: Null(name=name) if value is None else value for name, value in data.items()}
         names[BUILDER.name] = builder
         metering = work.meter.set(meter)
+        languages.spoken.set(None)
         try:
             with decimal.localcontext(ARITHMETIC):
                 # It only calls the builder, so this one step runs it to its end.

@@ -10,7 +10,8 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
 from engross.documents.data_schema import number_in
-from engross.documents.template import values, work
+from engross.documents.template import languages, values, work
+from engross.documents.template.builder import Builder
 from engross.documents.template.comparisons import COMPARISONS, is_true
 from engross.documents.template.faults import Mistake, TooMuch, UnfitValue, suggestion
 from engross.documents.template.filters import TESTS, Function
@@ -29,6 +30,7 @@ def compile_logic(body: Body, filters: dict[str, Function]) -> tuple[Template, l
     """The mistakes are words that cannot be written. A stored version may have them, and must load."""
     environment, narrowing = _Sandbox(filters), _Narrowing(filters)
     metering = work.meter.set(work.Meter({}))
+    languages.spoken.set(None)
     try:
         tree = narrowing.visit(nodes.Template(body, lineno=1))
         return environment.from_string(tree.set_lineno(1).set_environment(environment)), narrowing.unwritable
@@ -132,6 +134,8 @@ class _Narrowing(NodeTransformer):
         match node:
             case nodes.Name(name=BUILDER.name) if node is not BUILDER:
                 raise Mistake(f"the name {node.name} is reserved", node.lineno)
+            case nodes.Call(node=nodes.Const(value=Builder.speak), args=[_, nodes.Const(value=tag), _]):
+                languages.spoken.set(tag)  # So that each filter is tried in the language that it will use.
             case nodes.Filter():
                 self._check_filter(node)
             case nodes.Test(name=name) if name not in TESTS:

@@ -12,11 +12,22 @@ from jinja2.parser import Parser
 from engross.documents.template.faults import Mistake
 from engross.schemas.data import MAX_DIGITS
 
-PAIRED_TAGS = ("keep", "align", "columns", "signature", "choice")
-SINGLE_TAGS = ("pagebreak", "annex", "widths", "clause", "ref")
+PAIRED_TAGS = (
+    "keep",
+    "align",
+    "columns",
+    "signature",
+    "choice",
+    "table",
+    "row",
+    "cell",
+    "language",
+    "landscape",
+)
+SINGLE_TAGS = ("pagebreak", "annex", "widths", "clause", "ref", "blank", "numbering", "contents", "qr")
 END = "end"
 
-_TAGS_WITH_OPTIONS = ("signature", "choice")
+_TAGS_WITH_OPTIONS = ("signature", "choice", "clause", "table", "row", "cell", "contents", "qr")
 
 
 class Tag(NamedTuple):

@@ -14,6 +14,8 @@ EACH = "[]"
 """In a path, every item of a list."""
 PAGE_NAMES = ("page", "pages")
 """What a header or footer is given beside the data."""
+RUNNING = ("header", "footer", "first_header", "first_footer")
+"""Their keys under `[page]`."""
 Path = tuple[str, ...]
 _Scope = dict[str, list[Path]]
 """The names that the template itself binds, each with the fields that it may stand for."""
@@ -64,7 +66,9 @@ def uses_in(logic: nodes.Template, given: Iterable[str] = ()) -> list[Use]:
 def uses_of(files: Mapping[str, bytes]) -> list[Use]:
     """In the body, header and footer of a version that is known to load."""
     page = tomllib.loads(files[MANIFEST].decode()).get("page", {})
-    running = (use for key in ("header", "footer") for use in uses_in(parse(page.get(key, "")), PAGE_NAMES))
+    given = [page.get(key, "") for key in RUNNING]
+    texts = (text for each in given for text in (each.values() if isinstance(each, dict) else [each]))
+    running = (use for text in texts for use in uses_in(parse(text), PAGE_NAMES))
     return [*uses_in(parse(Wording(files).text)), *running]
 
 

@@ -4,18 +4,22 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import count
+from itertools import accumulate, count
 
 from engross.documents.text import bidi
 from engross.documents.text.fallback import LATIN, FontChain
 from engross.documents.text.fonts import BOLD, EM, REGULAR, Font
-from engross.documents.text.lines import TOLERANCE, Breaker, Line, Run
+from engross.documents.text.hyphenation import SOFT_HYPHEN, divider_for
+from engross.documents.text.lines import TOLERANCE, Breaker, Line, Run, justified
 from engross.documents.text.memo import Memo
-from engross.documents.text.shaping import Shaper
+from engross.documents.text.shaping import Glyph, Shape, Shaper
 from engross.documents.tree import Span, Style, Text
 
 SMALL = 0.85
 """The size of small text, relative to the text around it."""
+
+SCRIPT = 0.68
+"""Likewise, of raised and lowered text."""
 
 _Key = tuple[tuple[Span, ...], float, bool]
 """Text, size and whether all of it is bold."""
@@ -24,7 +28,8 @@ _SHORT = 60
 """A text of fewer characters is most often a value that will not come again, and is not worth keeping."""
 
 _NEWLINE = re.compile(f"\r\n|[{bidi.NEWLINES}]")
-_HINTS = re.compile("[\xad\ufeff]")
+_SYLLABLE_END = re.compile(f"(?<=[a-z]{SOFT_HYPHEN})")
+"""Shaping stops here, so that no ligature lies across a soft hyphen."""
 
 
 @dataclass(slots=True, eq=False)
@@ -40,9 +45,27 @@ class Passage:
     """How far tall scripts and stacked marks reach from the baseline."""
     _breakers: list[Breaker] | None = None
     _wrapped: tuple[float, list[Line]] | None = None
+    _justified: tuple[tuple[float, bool], list[Line]] | None = None
 
     def longest_word(self) -> float:
         return max([breaker.longest_word for breaker in self._line_breakers()], default=0)
+
+    def longest_number(self) -> float:
+        return max([breaker.longest_number for breaker in self._line_breakers()], default=0)
+
+    def justified(self, width: float, hyphenate: bool) -> list[Line]:
+        """Every line fills the width, but for the last and those that the text itself ends."""
+        if self.width <= width + TOLERANCE:
+            return self.unbroken
+        known = self._justified
+        if known is None or known[0] != (width, hyphenate):
+            divide = divider_for(self.language) if hyphenate else None
+            lines = []
+            for breaker in self._line_breakers():
+                *full, last = breaker.lines(width, divide)
+                lines += [*(justified(line, width) for line in full), last]
+            known = self._justified = ((width, hyphenate), lines)
+        return known[1]
 
     def lines(self, width: float) -> list[Line]:
         if self.width <= width + TOLERANCE:
@@ -70,8 +93,12 @@ class Composer:
         self._shaper = cache(lambda font, script, rtl: Shaper(font, script, language, rtl))
         self._passages = Memo(lambda key: self._compose(*key), _characters)
         self._sightings: Memo[int, Iterator[int]] = Memo(lambda _: count(), lambda _: 0)
+        self._files = files
         self._language = language
         self.rtl = bidi.is_written_rtl(language)
+
+    def speaking(self, language: str) -> Composer:
+        return composer_for(tuple(map(tuple, self._files)), language)
 
     def passage(self, text: Text, size: float, bold: bool = False) -> Passage:
         if len(text) == 1 and len(text[0].text) < _SHORT:
@@ -97,7 +124,8 @@ class Composer:
         """Cut the spans by line, direction, font and script, where plain Latin needs no cuts."""
         rtl = bidi.starts_rtl("".join(span.text for span in spans), self.rtl)
         lines = []
-        for line in _split_lines(spans):
+        for written in _split_lines(spans):
+            line, soft_hyphens = _without_soft_hyphens(written)
             runs = [
                 self._run(piece, style, size, font, script, level)
                 for text, style, level in _split_levels(line, rtl)
@@ -105,7 +133,7 @@ class Composer:
                     text, level % 2 == 1
                 )
             ]
-            lines.append(Line(runs, sum([run.width for run in runs])))
+            lines.append(Line(runs, sum([run.width for run in runs]), soft_hyphens))
         while lines and not lines[-1].runs:
             lines.pop()
         above = below = 0.0
@@ -120,7 +148,13 @@ class Composer:
         glyphs, advance = self._shaper(font, script, level % 2 == 1).shape(text)
         if style.small:
             size *= SMALL
-        return Run(text, glyphs, advance * size / EM, font, size, level, style.link)
+        if effect := style.effect:
+            size *= SCRIPT if effect.script else 1
+            if effect.blank:
+                step = round(effect.blank * EM / size)
+                glyphs = [Glyph(Shape(text[0], (), step), step, True, 0, 0)] * len(text)
+                advance = step * len(text)
+        return Run(text, glyphs, advance * size / EM, font, size, level, style.link, effect)
 
 
 @lru_cache(maxsize=16)
@@ -136,10 +170,23 @@ def _characters(key: _Key) -> int:
 def _split_lines(spans: Text) -> list[list[Span]]:
     lines: list[list[Span]] = [[]]
     for text, style in spans:
-        first, *others = _NEWLINE.split(_HINTS.sub("", text).replace("\t", " "))
+        first, *others = _NEWLINE.split(text.replace("\ufeff", "").replace("\t", " "))
         lines[-1].append(Span(first, style))
         lines += [[Span(other, style)] for other in others]
     return lines
+
+
+def _without_soft_hyphens(line: list[Span]) -> tuple[list[Span], Sequence[int]]:
+    """And the offsets at which they stood, among the characters that are drawn."""
+    whole = "".join([span.text for span in line])
+    if SOFT_HYPHEN not in whole:
+        return line, ()
+    spans = [
+        Span(syllable.replace(SOFT_HYPHEN, ""), style)
+        for text, style in line
+        for syllable in _SYLLABLE_END.split(text)
+    ]
+    return spans, list(accumulate(map(len, bidi.CONTROLS.sub("", whole).split(SOFT_HYPHEN)[:-1])))
 
 
 def _split_levels(line: list[Span], rtl: bool) -> Iterator[tuple[str, Style, int]]:

@@ -34,7 +34,7 @@ def stored_unchecked(site, folder):
     ("case", "fault"),
     [
         (CASES / "misspelt-name", "did you mean discount"),
-        (CASES / "footnote", "footnote"),
+        ("Fees are final.[^1]", "footnote has no text"),
         ("Pay Ren\ufffde", "U\\+FFFD"),
         ("Pay { fee }}", "two braces"),
     ],

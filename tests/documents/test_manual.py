@@ -10,7 +10,7 @@ import pytest
 from engross.documents import content, data_schema, measure, render
 from engross.documents.annexes import preparing
 from engross.documents.layout.images import MAX_IMAGE_PIXELS
-from engross.documents.template import annexes, form, markup, wording, work
+from engross.documents.template import addresses, annexes, form, markdown, wording, work
 from engross.documents.template.dates import time_zone
 from engross.documents.template.filters import filters_for
 from engross.documents.template.manifest import locale_of
@@ -40,8 +40,8 @@ SETTINGS, FONTS = examples("toml")
 def test_an_example_prints_what_the_manual_says(body, text):
     template = make_template(body, files={"template.toml": SETTINGS, "images/logo.png": png()})
     [page] = page_texts(render(template, DATA.encode()))
-    # MuPDF reads a word into each empty signature field.
-    assert page.replace(" SIGN", "") == " ".join([*text.split(), "SS-0001 · Page 1 of 1"])
+    # MuPDF reads a word into each empty signature field, and no gap after a tick box.
+    assert page.replace(" SIGN", "").replace("☐", "☐ ") == " ".join([*text.split(), "SS-0001 · Page 1 of 1"])
 
 
 def test_the_python_example_runs(monkeypatch):
@@ -89,10 +89,11 @@ def test_every_filter_is_listed():
         f"fields | {form.MAX_SIGNATURES} |",
         f"Choices | {form.MAX_CHOICES}, of {form.MAX_WORDING:,} characters",
         f"for signing | {MAX_PARTIES} |",
+        f"QR code | {addresses.MAX_ADDRESS:,} bytes",
         f"marks | {MAX_CLUSTER} characters",
         f"data | {data_schema.MAX_PROBLEMS} |",
         f"{wording.MAX_SOURCE_BYTES >> 10} KiB each",
-        f"each other | {markup.MAX_NESTING} |",
+        f"each other | {markdown.MAX_NESTING} |",
         f"{content.MAX_FILES} files, {content.MAX_BYTES >> 20} MiB",
         f"{MAX_IMAGE_PIXELS:,} pixels",
         f"{wording.MAX_INCLUDES:,}, of {wording.MAX_SOURCE_BYTES >> 10} KiB in all",

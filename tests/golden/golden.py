@@ -17,12 +17,13 @@ from engross.documents.content import builtin_folder, builtin_names
 from engross.schemas.digests import digest_of
 
 FOLDER = Path(__file__).parent
+EXAMPLES = sorted(FOLDER.parents[1].glob("docs/examples/*/"))
 DIGESTS, PICTURES = FOLDER / "digests.json", FOLDER / "pages"
 
 
 def documents():
-    """The PDF of each sample of the built-in templates and of those in this folder, by name."""
-    folders = [*map(builtin_folder, builtin_names()), *sorted(FOLDER.glob("templates/*"))]
+    """The PDF of each sample of the built-in templates, this folder's and the manual's, by name."""
+    folders = [*map(builtin_folder, builtin_names()), *sorted(FOLDER.glob("templates/*")), *EXAMPLES]
     return {
         f"{template.name}-{name}": render(template, sample)
         for template in map(Template.load, folders)

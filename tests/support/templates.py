@@ -92,6 +92,8 @@ def _sketch(part):
             return {"table": [[plain(cell) for cell in row] for row in [part.header, *part.rows]]}
         case tree.Quote() | tree.Keep():
             return {type(part).__name__.lower(): _sketch(part.blocks)}
+        case tree.Language():
+            return {part.tag: _sketch(part.blocks)}
         case tree.Columns():
             return {"columns": _sketch(part.columns)}
         case tree.Signature():

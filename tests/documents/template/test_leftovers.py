@@ -21,14 +21,7 @@ IN_A_LINE = [
     *("Ren\ufffde", "&#xFFFD;", "&#0;", '{{ "\\ufffd" }}'),
 ]
 BLOCKS = [
-    *(
-        "- [x] I consent",
-        "- [ ] I consent",
-        "1. [X] Yes",
-        "> - [ ]",
-        "- [{% if a %}x{% else %} {% endif %}] Yes",
-    ),
-    *("[^1]: Except as the Act requires.", "[^1]: Except", "See[^a]\n\n[^a]: https://a.example"),
+    *("[^1]: Except as the Act requires.", "[^1]: Except", "See[^a]"),
     *("> [!NOTE]\n> Text", "[TOC]", "*[GST]: a tax on goods", "::: warning", "#Fees", "| a[^1] |\n|-|"),
     '{% signature "a" %}{ a }}{% endsignature %}',
 ]

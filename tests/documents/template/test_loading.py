@@ -50,9 +50,11 @@ def test_a_header_and_footer_are_lines_of_words_with_logic():
     header = "**{{ name }}**\n{% if page > 1 %}\nContinued\n{% endif %}\n"
     page = f'[page]\nheader = """\n{header}"""\n' + 'footer = "- {{ page }}/{{ pages }} -"'
     document = make_template("a", settings=page).document({"name": "Oak", "page": "of the data"})
-    assert [plain(document.header(number, 2)) for number in (1, 2)] == ["Oak", "Oak\nContinued"]
-    assert document.header(1, 2)[0].style.bold
-    assert plain(document.footer(1, 2)) == "- 1/2 -"
+    [first], [second], [footer] = (
+        each[None] for each in (document.header(1, 2), document.header(2, 2), document.footer(1, 2))
+    )
+    assert [plain(each.text) for each in (first, second, footer)] == ["Oak", "Oak\nContinued", "- 1/2 -"]
+    assert first.text[0].style.bold
 
 
 def test_a_value_missing_from_a_footer_names_its_line():
@@ -74,7 +76,7 @@ def test_a_value_missing_from_a_footer_names_its_line():
         ('\n[page]\nmargin = "100mm"', "less than an inch"),
         ('[page]\norientation = "wide"', "landscape"),
         ('[page]\nfooter = "{{ page | nope }}"', "no filter named nope"),
-        ('[page]\nfooter = "![a](a.png)"', "stands alone"),
+        ('[page]\nfooter = "![a](a.png)"', "is not a font or image"),
         ('[style]\ntext_color = "#000"', "did you mean text_colour?"),
         ('[style]\ntext_colour = "red"', "#1c3b5e"),
         ('[style]\nfont_size = "1pt"', "from 4pt"),

@@ -109,3 +109,53 @@ def test_a_reference_to_a_dropped_clause_is_an_error():
 )
 def test_a_reference_that_cannot_be_right_is_an_error(body, reason):
     assert reason in refusal(InvalidTemplate, body)
+
+
+@pytest.mark.parametrize(
+    ("format", "markers", "reference"),
+    [
+        ("(a)", ["(c)", "(d)"], "1(d)"),
+        ("(i)", ["(iii)", "(iv)"], "1(iv)"),
+        ("A.", ["C.", "D."], "1.D"),
+        ("1.1", ["1.3", "1.4"], "1.4"),
+        ("Part I:", ["Part III:", "Part IV:"], "Part IV"),
+    ],
+)
+def test_a_list_takes_a_format_and_starts_at_its_first_number(format, markers, reference):
+    body = f'# {{% clause %}} T\n{{% numbering "{format}" %}}\n3. x\n4. {{% clause "y" %}}{{% ref "y" %}}'
+    assert sketch(body)[1] == [[markers[0], "x"], [markers[1], reference]]
+
+
+def test_each_format_of_heading_has_its_own_count():
+    body = (
+        "## {% clause start=5 %} A\n"
+        '## {% clause "s" format="Schedule 1:" start=2 %} B\n1. {% ref "s" %}\n'
+        '## {% clause format="Annex A" %} C\n1. x\n'
+        '## {% clause format="Schedule 1:" %} D\n## {% clause %} E'
+    )
+    assert sketch(body) == [
+        *("## 5. A", "## Schedule 2: B", [["2.1", "Schedule 2"]]),
+        *("## Annex A C", [["A.1", "x"]], "## Schedule 3: D", "## 6. E"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("body", "fault"),
+    [
+        ('{% numbering "(b)" %}\n1. x', "line 1: numbering: write the first number"),
+        ('{% numbering "(a)" %}\n- x', "line 1: {% numbering %} belongs on the line before a numbered list"),
+        ('1. {% clause "a" format="(a)" %}x', "line 1: a list takes its format from {% numbering %}"),
+        ("# {% clause start=n %}", "line 1: start must be written out"),
+    ],
+)
+def test_a_mistaken_format_names_its_line(body, fault):
+    assert fault in refusal(InvalidTemplate, body)
+
+
+def test_a_tick_box_takes_the_place_of_a_bullet_and_follows_a_number():
+    body = "- [x] a\n- [ ]\n- [{% if t %}x{% else %} {% endif %}] c\n- {{ v }} d\n\n1. [X] e"
+    for ticked, box in ((True, "☑"), (False, "☐")):
+        assert sketch(body, {"t": ticked, "v": "[x]"}) == [
+            [["☑", "a"], ["☐"], [box, "c"], ["•", "[x] d"]],
+            [["1.", "☑ e"]],
+        ]
