@@ -1,20 +1,23 @@
 """Checking a whole sheet against the template and against the jobs that exist already. Issues nothing."""
 
 import json
-from collections import Counter
+import tomllib
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import closing
-from functools import cached_property
+from datetime import tzinfo
+from functools import cache, cached_property, partial
 from itertools import islice
 from pathlib import Path
 
 from engross.batches.items import Item, Items, as_recorded, conflicting, ended
 from engross.batches.sheets.assembly import SheetContract, contracts_of
 from engross.batches.sheets.formats import read_rows
-from engross.batches.sheets.grouping import KeyedRows, RowsByKey
+from engross.batches.sheets.grouping import KeyedRows, RowsByKey, Stretch
 from engross.batches.sheets.mapping import ColumnMapping
 from engross.batches.sheets.rows import Row
 from engross.batches.spool import Spool
+from engross.documents.content import MANIFEST
 from engross.schemas.batches import BatchOptions, Outcome
 from engross.schemas.errors import InvalidRequest
 from engross.schemas.jobs import REPLACEABLE
@@ -47,11 +50,12 @@ class Checker:
 
     def check(self, sheet: Path, items: Items) -> dict[str, str]:
         """Fills the items, and returns the field that each column was taken for. Blocks."""
-        with closing(Spool[tuple[Row, bool]]()) as spool:
+        with closing(Spool[tuple[Row, str]]()) as spool:
             groups = RowsByKey(read_rows(sheet, self._options), self._options.key_column, spool)
             self._groups = groups
             left = iter(groups)
             while some := list(islice(left, _KEYS_AT_ONCE)):
+                some = self._as_begun(some)
                 jobs = self._jobs_of(some, groups)
                 contracts = [pair for group in some for pair in self._contracts(group, jobs.get(group.name))]
                 equal = self._jobs_with_same_data(
@@ -62,6 +66,24 @@ class Checker:
         return next(
             mapping for mapping in self._mappings.values() if isinstance(mapping, ColumnMapping)
         ).meanings()
+
+    def _as_begun(self, some: list[KeyedRows]) -> list[KeyedRows]:
+        """Release 0.1.0 took each spelling of a key for a key of its own. Those that have a job keep it."""
+        spelt = {group.name: {each.spelling for each in group.stretches} - {""} for group in some}
+        doubtful = [spellings | {name} for name, spellings in spelt.items() if spellings - {name}]
+        names = {self._key(spelling): spelling for spellings in doubtful for spelling in spellings}
+        bound = {names[job.key] for job in self._holders(names) if job.status not in REPLACEABLE}
+        groups = []
+        for group in some:
+            if not (kept := bound & spelt[group.name]):
+                groups.append(group)
+                continue
+            parts: dict[str, list[Stretch]] = defaultdict(list)
+            others = group.name if group.name in bound else min(kept)
+            for stretch in group.stretches:
+                parts[stretch.spelling if stretch.spelling in kept else others].append(stretch)
+            groups += [KeyedRows(*part) for part in parts.items()]
+        return groups
 
     def _jobs_of(self, some: list[KeyedRows], sheet: RowsByKey) -> dict[str, JobRow]:
         """The job of each key, or else a live one of the same number with more or fewer leading zeros.
@@ -93,7 +115,12 @@ class Checker:
             mapping = self._mapping(self._version.version)
         if isinstance(mapping, InvalidRequest):
             raise mapping
-        return ((contract, job if contract.name else None) for contract in contracts_of(group, mapping))
+        contracts = list(contracts_of(group, mapping))
+        if job and contracts[0].digest != job.input_digest:
+            verbatim = list(contracts_of(group, mapping.verbatim()))
+            if any(each.input_digest == verbatim[0].digest for each in self._stores.jobs.corrections(job)):
+                contracts = verbatim
+        return ((contract, job if contract.name else None) for contract in contracts)
 
     def _jobs_with_same_data(self, contracts: list[SheetContract]) -> dict[_Content, JobRow]:
         """Whatever their keys, which depend on how the term was spelt. One that is void does not count."""
@@ -140,7 +167,7 @@ class Checker:
 
     @cached_property
     def _keys(self) -> set[str]:
-        return set(map(self._key, self._groups.names))
+        return set(map(self._key, {*self._groups.names, *self._groups.spellings}))
 
     def _current(self, job: JobRow) -> JobRow:
         return self._stores.jobs.corrections(job)[-1]
@@ -149,11 +176,18 @@ class Checker:
         """Another version may sign what failed. What an operator cancelled stays cancelled."""
         return job.status == "failed" and job.template_version != self._version.version
 
+    def _zone(self, version: str) -> tzinfo:
+        from engross.documents.template.dates import time_zone  # It loads Babel.
+
+        manifest = self._stores.versions.files(self._version.school, version, MANIFEST)[MANIFEST]
+        return time_zone(tomllib.loads(manifest.decode("utf-8-sig")).get("timezone", "UTC"))
+
     def _mapping(self, version: str) -> ColumnMapping | InvalidRequest:
         if version not in self._mappings:
             schema = self._stores.versions.schema_of(self._version.school, version)
+            zone = cache(partial(self._zone, version))
             try:
-                self._mappings[version] = ColumnMapping(schema, self._groups.columns, self._options)
+                self._mappings[version] = ColumnMapping(schema, zone, self._groups.columns, self._options)
             except InvalidRequest as misfit:
                 self._mappings[version] = misfit
         return self._mappings[version]

@@ -48,7 +48,7 @@ async def batch(
     template
         A name, name@version, or a folder.
     rows
-        A CSV, XLSX or JSON Lines file.
+        A CSV, XLSX, ODS, XLS or JSON Lines file.
     key_column
         Rows that have the same value in this column make one contract.
     out

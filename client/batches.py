@@ -32,7 +32,7 @@ class Batches:
     async def check(
         self, template: str | Path, sheet: Path, options: BatchOptions, *, invite: bool = False
     ) -> Batch:
-        """Read every row of a CSV, XLSX or JSON Lines file, and record nothing yet.
+        """Read every row of a CSV, XLSX, ODS, XLS or JSON Lines file, and record nothing yet.
 
         A bad row becomes a finding. Only a sheet that cannot be used as a whole raises.
         With `invite`, each contract's other parties are invited once it is signed, unless they ever were.

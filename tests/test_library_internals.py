@@ -26,7 +26,7 @@ USED_ONLY_IN = {
     r"(from|import) reportlab": "documents/pdf/file.py",
     r"def _update_meta": "documents/signing/adapters.py",
     r"def _tokenize": "documents/template/syntax.py",
-    r"from openpyxl\.(reader|worksheet\._reader|styles\.stylesheet)": "batches/sheets/workbooks.py",
+    r"from openpyxl\.(reader|worksheet\._reader|styles\.stylesheet)": "batches/sheets/xlsx.py",
     r"(from|import) mammoth": "documents/authoring/word/blocks.py",
     r"from pymupdf import mupdf|pymupdf\.mupdf": "documents/measuring.py",
 }
@@ -62,7 +62,7 @@ def test_jinja_takes_its_tokens_from_syntax():
     assert parse("{{ 0.1 }}").find(nodes.Const).value == Decimal("0.1")
 
 
-def test_openpyxl_parses_a_row_as_workbooks_expects():
+def test_openpyxl_parses_a_row_as_xlsx_expects():
     row = fromstring(f'<row xmlns="{SHEET_MAIN_NS}" r="4"><c r="B4" s="2"><v>7.5</v></c></row>')
     assert WorkSheetParser(None, [], data_only=True).parse_row(row) == (
         4,

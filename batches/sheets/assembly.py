@@ -87,7 +87,9 @@ def _read(row: Row, mapping: ColumnMapping) -> Reading:
     reading = Reading(row.number, {}, defaultdict(dict), [])
     if row.fault:
         reading.findings.append(RowFinding(row=row.number, message=row.fault))
-    for column, cell in row.cells.items():
+    for column, raw in row.cells.items():
+        if (cell := mapping.cleaned(column, raw)) == "":
+            continue
         try:
             if column in mapping.unplaced:
                 raise CellError(mapping.unplaced[column])

@@ -1,12 +1,14 @@
 """Giving a cell the type that the template's schema asks for."""
 
 import re
-from datetime import date, datetime, time, timedelta
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta, tzinfo
 from decimal import ROUND_HALF_UP, Decimal
 
+from engross.batches.sheets.characters import narrow
 from engross.batches.sheets.fields import Field
 from engross.batches.sheets.rows import Figure, Unreadable
-from engross.batches.sheets.spellings import CellError, date_in, number_in
+from engross.batches.sheets.spellings import CellError, date_in, in_zone, instant_in, number_in
 from engross.schemas import data
 from engross.schemas.batches import BatchOptions
 from engross.schemas.errors import BadInput
@@ -23,13 +25,17 @@ _JSON = re.compile(r'\[\s*[]{"]|\[[-\d.,\s]+]$|\{\s*"')
 _FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|([-+/() ])|([0#])|(.)', re.DOTALL)
 
 
-def typed(cell: object, field: Field, options: BatchOptions) -> object:
+def typed(cell: object, field: Field, options: BatchOptions, zone: Callable[[], tzinfo]) -> object:
     """Raises `CellError`. Whatever is of a plainly wrong type is left for the schema to refuse."""
     _check_readable(cell)
     if field.types == {"object"}:
         raise CellError("stands for several fields; give each of them a column")
     if field.format == "date":
         return (cell if isinstance(cell, date) else date_in(text_of(cell), options.dates)).isoformat()[:10]
+    if field.format == "date-time":
+        if isinstance(cell, datetime):
+            return in_zone(cell, zone())
+        return instant_in(text_of(cell), options.dates, zone())
     if field.types == {"boolean"}:
         return _truth(cell)
     if "string" not in field.types and field.takes_numbers:
@@ -80,6 +86,8 @@ def _shown(figure: Figure) -> str:
     value, code = figure.value, figure.format.partition(";")[0]
     if not value.is_finite() or abs(value) >= 10**15:
         raise CellError(_LOST_DIGITS)
+    if figure.shown and not re.search(r"\dE[-+]?\d|^#+$", figure.shown):
+        return figure.shown
     if code.casefold() in ("general", "@"):
         return f"{value:f}"
     if fixed := re.fullmatch(r"(0+)\.(0{1,9})", code):
@@ -105,7 +113,7 @@ def _shown(figure: Figure) -> str:
 
 
 def _truth(cell: object) -> bool:
-    truth = _TRUTHS.get(text_of(cell).casefold())
+    truth = _TRUTHS.get(narrow(text_of(cell)).casefold())
     if truth is None:
         raise CellError("must be yes or no")
     return truth
@@ -116,8 +124,9 @@ def _number(cell: object, field: Field, options: BatchOptions) -> object:
         is_percentage = any(part[4] == "%" for part in _FORMAT_PART.findall(cell.format))
         number = cell.value * 100 if is_percentage else cell.value
     elif isinstance(cell, str):
-        is_percentage = cell.endswith("%")
-        number = number_in(cell.removesuffix("%"), options.decimal)
+        text = narrow(cell)
+        is_percentage = text.endswith("%")
+        number = number_in(text.removesuffix("%"), options.decimal)
     else:
         return cell
     if is_percentage and not field.is_percentage:
@@ -127,7 +136,7 @@ def _number(cell: object, field: Field, options: BatchOptions) -> object:
 
 def _text_or_number(text: str, field: Field) -> object:
     """Where the schema allows both, 9 is a number and 09 is text, in every format of sheet."""
-    if text not in field.choices:
+    if field.choices and text not in field.choices:
         alike = [choice for choice in field.choices if _loosely(choice) == _loosely(text)]
         text = alike[0] if len(alike) == 1 else text
     return Decimal(text) if field.takes_numbers and re.fullmatch("0|[1-9][0-9]{0,14}", text) else text
@@ -135,4 +144,4 @@ def _text_or_number(text: str, field: Field) -> object:
 
 def _loosely(choice: str) -> str:
     """`Tax invoice` is the choice `tax_invoice`, and `7` the choice `07`."""
-    return " ".join(choice.casefold().replace("_", " ").split()).lstrip("0")
+    return " ".join(narrow(choice).casefold().replace("_", " ").split()).lstrip("0")

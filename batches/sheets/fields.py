@@ -23,6 +23,7 @@ class Field:
     path: Path
     types: frozenset[str]
     format: str | None
+    has_pattern: bool
     choices: tuple[str, ...]
     titles: tuple[str, ...]
     is_required: bool
@@ -72,6 +73,7 @@ def _field(path: Path, shape: Shape, is_required: bool) -> Field:
         path=path,
         types=frozenset(shape.types - {"null"} or implied),
         format=next((rule["format"] for rule in rules if "format" in rule), None),
+        has_pattern=any("pattern" in rule for rule in rules),
         choices=tuple(dict.fromkeys(choice for choice in choices if isinstance(choice, str))),
         titles=tuple(rule["title"] for rule in rules if "title" in rule),
         is_required=is_required and not any("default" in rule for rule in rules),

@@ -1,9 +1,11 @@
-"""Reading CSV, XLSX and JSON Lines into rows."""
+"""Reading CSV, workbooks and JSON Lines into rows."""
 
 import csv
 import io
 import re
+import zipfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -11,6 +13,8 @@ from typing import IO
 
 from openpyxl.utils import get_column_letter
 
+from engross.batches.sheets.books import Book, reading
+from engross.batches.sheets.ods import OdsBook
 from engross.batches.sheets.rows import (
     MAX_FILE_BYTES,
     MAX_ROW_BYTES,
@@ -23,7 +27,7 @@ from engross.batches.sheets.rows import (
     is_filled,
     tidy,
 )
-from engross.batches.sheets.workbooks import Workbook
+from engross.batches.sheets.xlsx import XlsxBook
 from engross.schemas import data
 from engross.schemas.batches import BatchOptions
 from engross.schemas.errors import BadInput, InvalidRequest, LimitExceeded
@@ -32,7 +36,10 @@ HEADER_WITHIN = 30
 """Titles and notes may fill this many rows above the header."""
 SEPARATORS = ",;\t|"
 
-_ZIP, _OLD_EXCEL = b"PK", b"\xd0\xcf\x11\xe0"
+_ZIP = b"PK"
+_XLS = (b"\xd0\xcf\x11\xe0", b"\t\x00\x04\x00", b"\t\x02\x06\x00", b"\t\x04\x06\x00", b"\t\x08")
+"""A compound file, or the bare records that the oldest programs write."""
+_MARKUP = re.compile(r"(?i)<(\?xml|!doctype|html|meta|style|table)\b")
 
 
 def read_rows(path: Path, options: BatchOptions) -> Iterator[Row]:
@@ -42,19 +49,34 @@ def read_rows(path: Path, options: BatchOptions) -> Iterator[Row]:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise LimitExceeded(f"{path.name} is larger than {MAX_FILE_BYTES >> 20} MiB. Split it.")
     with path.open("rb") as file:
-        start = file.peek()
-        if start.startswith(_OLD_EXCEL):
-            raise InvalidRequest(
-                f"{path.name} is an old .xls file, or has a password. Save it as .xlsx, without a password."
-            )
-        rows = _workbook_rows(file, options) if start.startswith(_ZIP) else _text_rows(file, path, options)
+        book = _book_in(file)
+        rows = _workbook_rows(book, options) if book else _text_rows(file, path, options)
         for count, row in enumerate(rows, 1):
             check_size(count, len(row.cells))
             yield row
 
 
-def _workbook_rows(file: IO[bytes], options: BatchOptions) -> Iterator[Row]:
-    book = Workbook(file)
+def _book_in(file: io.BufferedReader) -> Book | None:
+    start = file.peek()
+    if start.startswith(_XLS):
+        from engross.batches.sheets.xls import XlsBook  # It loads xlrd.
+
+        return XlsBook(file.read())
+    if not start.startswith(_ZIP):
+        return None
+    with reading("XLSX or ODS"), zipfile.ZipFile(file) as archive:
+        is_open_document = "META-INF/manifest.xml" in archive.namelist()
+    return OdsBook(file) if is_open_document else XlsxBook(file)
+
+
+def _workbook_rows(book: Book, options: BatchOptions) -> Iterator[Row]:
+    with closing(book):
+        yield from _chosen_table(book, options)
+
+
+def _chosen_table(book: Book, options: BatchOptions) -> Iterator[Row]:
+    if not book.tabs:
+        raise InvalidRequest("The file has no sheets. Give a spreadsheet, saved as XLSX, ODS, XLS or CSV.")
     tabs = [tab for tab in book.tabs if tab.is_visible]
     if options.sheet is not None:
         tabs = [tab for tab in book.tabs if tab.name.casefold() == options.sheet.casefold()]
@@ -73,6 +95,10 @@ def _text_rows(file: IO[bytes], path: Path, options: BatchOptions) -> Iterator[R
             start = text.read(1024).lstrip("\ufeff \t\r\n")
             if "\0" in start:
                 raise UnicodeError
+            if _MARKUP.match(start):
+                raise InvalidRequest(
+                    f"{path.name} is a web page or XML. Open it in a spreadsheet program and save it as XLSX."
+                )
             text.seek(0)
             if start.startswith("{") or path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
                 yield from _json_rows(text, options.key_column)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from engross.batches.sheets.cells import text_of
+from engross.batches.sheets.characters import narrow
 from engross.batches.sheets.rows import Column, Row, check_size, folded, is_total, tidy
 from engross.batches.sheets.spellings import CellError
 from engross.batches.spool import Spool
@@ -16,6 +17,8 @@ class Stretch(NamedTuple):
 
     keyed: Row | None
     below: list[Row]
+    spelling: str = ""
+    """The key as it was typed, with any invisible characters and in its own digits."""
 
 
 class KeyedRows(NamedTuple):
@@ -27,18 +30,22 @@ class KeyedRows(NamedTuple):
 class RowsByKey:
     """The rows wait on disk. Memory holds only each key and where its rows are."""
 
-    def __init__(self, rows: Iterable[Row], key_column: str, spool: Spool[tuple[Row, bool]]) -> None:
+    def __init__(self, rows: Iterable[Row], key_column: str, spool: Spool[tuple[Row, str]]) -> None:
         self._spool = spool
         self._positions: dict[str, list[int]] = {}
         self._headers: dict[Column, str] = {}
+        self.spellings: set[str] = set()
+        """The keys as they were typed, where that differs from how they are read."""
         wanted, current = folded(key_column), ""
         for row in rows:
             try:
-                name = self._key_of(row, wanted)
+                name, spelling = self._key_of(row, wanted)
             except CellError as error:
-                name, row = "", row._replace(fault=f"its key {error}")
+                name, spelling, row = "", "", row._replace(fault=f"its key {error}")
+            if spelling != name:
+                self.spellings.add(spelling)
             current = name or current
-            self._positions.setdefault(current, []).append(spool.add((row, bool(name))))
+            self._positions.setdefault(current, []).append(spool.add((row, spelling)))
         if not self._positions:
             raise InvalidRequest("The sheet has no rows to issue contracts from.")
         if not current:
@@ -58,24 +65,26 @@ class RowsByKey:
     def __iter__(self) -> Iterator[KeyedRows]:
         for name, positions in self._positions.items():
             stretches = [] if name else [Stretch(None, [])]
-            for row, has_key in (self._spool[position] for position in positions):
-                if has_key:
-                    stretches.append(Stretch(row, []))
+            for row, spelling in (self._spool[position] for position in positions):
+                if spelling:
+                    stretches.append(Stretch(row, [], spelling))
                 else:
                     stretches[-1].below.append(row)
             yield KeyedRows(name, stretches)
 
-    def _key_of(self, row: Row, wanted: str) -> str:
+    def _key_of(self, row: Row, wanted: str) -> tuple[str, str]:
+        """As it is read, and as it was typed."""
         self._headers |= {
             column: folded(column.header) for column in row.cells if column not in self._headers
         }
         check_size(0, len(self._headers))
         found = [key for at, cell in row.cells.items() for key in _keys(self._headers[at], cell, wanted)]
-        if len(names := set(map(_name, found))) > 1:
+        names = {name: spelling for spelling in map(_spelling, found) if (name := _name(spelling))}
+        if len(names) > 1:
             raise InvalidRequest(f"Row {row.number} has two key columns that differ. Rename one of them.")
         if any(map(is_total, names)):
             raise CellError("marks a total; delete the row")
-        return names.pop() if names else ""
+        return names.popitem() if names else ("", "")
 
 
 def _keys(header: str, cell: object, wanted: str) -> Iterator[object]:
@@ -87,5 +96,9 @@ def _keys(header: str, cell: object, wanted: str) -> Iterator[object]:
         yield cell
 
 
-def _name(cell: object) -> str:
+def _name(spelling: str) -> str:
+    return spelling if spelling.isascii() else _spelling(narrow(spelling))
+
+
+def _spelling(cell: object) -> str:
     return unicodedata.normalize("NFC", " ".join(tidy(text_of(cell)).split()))

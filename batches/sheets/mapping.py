@@ -1,8 +1,12 @@
 """How one version of a template reads a sheet: which field each column fills."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from copy import copy
+from datetime import tzinfo
+from typing import Self
 
 from engross.batches.sheets.cells import structure_in, typed
+from engross.batches.sheets.characters import visible
 from engross.batches.sheets.fields import Path, fields_of, name_of
 from engross.batches.sheets.headers import Headers, Target
 from engross.batches.sheets.rows import Column, folded, is_filled
@@ -24,7 +28,17 @@ class ColumnMapping:
     A cell under no header, or a strange name in one line of JSON, is the fault of its row alone.
     """
 
-    def __init__(self, schema: DataSchema, columns: Collection[Column], options: BatchOptions) -> None:
+    def __init__(
+        self,
+        schema: DataSchema,
+        zone: Callable[[], tzinfo],
+        columns: Collection[Column],
+        options: BatchOptions,
+    ) -> None:
+        """`zone` gives the template's time zone, and is called only for a cell that needs it."""
+        self.is_verbatim = False
+        self._zone = zone
+        self._keys = {column for column in columns if folded(column.header) == folded(options.key_column)}
         self.schema = schema
         self.common: dict[Path, object] = {}
         self.targets: dict[Column, Target] = {}
@@ -39,6 +53,21 @@ class ColumnMapping:
             unplaced = [(f"column {column}", fault) for column, fault in self.unplaced.items()]
             raise InvalidRequest("The sheet's columns do not fit the template.", unplaced + problems)
 
+    def verbatim(self) -> Self:
+        """Reads text with all its invisible characters, as the contracts of release 0.1.0 have it."""
+        mapping = copy(self)
+        mapping.is_verbatim = True
+        return mapping
+
+    def cleaned(self, column: Column, cell: object) -> object:
+        """Wording keeps its invisible characters, which may set its direction. A key or a code does not."""
+        if not isinstance(cell, str) or cell.isascii() or self.is_verbatim:
+            return cell
+        seen, target = visible(cell), self.targets.get(column)
+        field = self._fields.get(self._plain(target).path) if target else None
+        is_code = field is not None and bool(field.format or field.has_pattern or field.takes_numbers)
+        return seen if not seen or is_code or column in self._keys else cell
+
     def values(self, target: Target, cell: object) -> Iterator[tuple[Target, object]]:
         """Each place that a cell fills, with its typed value. Raises `CellError`."""
         field = self._fields.get(target.path)
@@ -51,7 +80,7 @@ class ColumnMapping:
             yield target, cell  # It is for the schema to accept or refuse.
         else:
             target = self._plain(target)
-            yield target, typed(cell, self._fields[target.path], self._options)
+            yield target, typed(cell, self._fields[target.path], self._options, self._zone)
 
     def column_of(self, name: str) -> Column | None:
         """The one column for a field."""

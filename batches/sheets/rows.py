@@ -19,6 +19,8 @@ class Figure(NamedTuple):
 
     value: Decimal
     format: str
+    shown: str | None = None
+    """The text that it is shown as, if the workbook keeps that."""
 
 
 class Unreadable(NamedTuple):

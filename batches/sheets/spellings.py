@@ -6,9 +6,10 @@ No cell is read in the light of another, so that adding a row cannot change what
 import re
 import unicodedata
 from contextlib import suppress
-from datetime import date
+from datetime import date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 
+from engross.batches.sheets.characters import narrow
 from engross.schemas.data import MAX_DIGITS
 
 
@@ -29,8 +30,10 @@ _CURRENCY = re.compile(r"^(?:rs\.?|inr|usd|eur|gbp)|(?:/-|rs\.?|inr|usd|eur|gbp)
 
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*")
-_CLOCK = re.compile(r"(?:t|,? )\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?$")
+_CLOCK = re.compile(r"(?:t|,? )(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?(?: ?([ap])m)?$")
+_OFFSET = re.compile(r":\d\d(?:\.\d+)? ?(?:z|[-+]\d\d:?\d\d)$")
 _DATE = re.compile(r"[ ,]*([a-z]+|\d{1,4})[-/., ]+([a-z]+|\d\d?)[-/., ]+(\d{1,4})\.?|(\d{4})(\d\d)(\d\d)")
+_NOT_AN_INSTANT = "is not a date with a time; write it as 2027-03-31 09:30"
 _NOT_A_DATE = "is not a date; write it as 2027-03-31 or 31 March 2027"
 
 
@@ -38,7 +41,9 @@ def number_in(text: str, decimal: str | None) -> Decimal:
     """`decimal` says whether the sheet has a decimal point or comma, if that is known."""
     if len(text) > 2 * MAX_DIGITS:
         raise CellError("is too long for a number")
-    sign, digits = _signed(text)
+    if "٫" in text or "٬" in text:  # Arabic's own separators each have one meaning.
+        text, decimal = text.replace("٫", ".").replace("٬", ","), "point"
+    sign, digits = _signed(narrow(text))
     # 1.25E+04 may be 12549 as a spreadsheet rounds it, so every digit down to the units must be there.
     if (power := _POWER.fullmatch(digits)) and int(power[2]) <= len(power[1] or ""):
         return Decimal(sign + digits)
@@ -67,7 +72,7 @@ def _signed(text: str) -> tuple[str, str]:
 
 def date_in(text: str, order: str | None) -> date:
     """`order` is `dmy` or `mdy`, if that is known. A time of day is dropped."""
-    plain = " ".join(text[:100].casefold().split())
+    plain = _plain(text)
     plain = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b", "", _CLOCK.sub("", _WEEKDAY.sub("", plain)))
     found = _DATE.fullmatch(plain)
     if found is None:
@@ -92,6 +97,38 @@ def date_in(text: str, order: str | None) -> date:
             f"is not a date in the order {order}; write it as 2027-03-31" if order else _NOT_A_DATE
         )
     return readings.pop()
+
+
+def instant_in(text: str, order: str | None, zone: tzinfo) -> str:
+    """In ISO form. A time without an offset is that time in the zone."""
+    plain = _plain(text)
+    if _OFFSET.search(plain):
+        return narrow(text)
+    clock = _CLOCK.search(plain)
+    if clock is None or (clock[4] and not 1 <= int(clock[1]) <= 12):
+        raise CellError(_NOT_AN_INSTANT)
+    hour = int(clock[1]) % 12 + 12 * (clock[4] == "p") if clock[4] else int(clock[1])
+    try:
+        of_day = time.fromisoformat(f"{hour:02}:{clock[2]}:{clock[3] or '00'}")
+    except ValueError:
+        raise CellError(_NOT_AN_INSTANT) from None
+    return in_zone(datetime.combine(date_in(plain, order), of_day), zone)
+
+
+def in_zone(moment: datetime, zone: tzinfo) -> str:
+    """In ISO form, to the second: a spreadsheet keeps 09:30 as a fraction that may be just short of it."""
+    with suppress(OverflowError):
+        moment += timedelta(seconds=0.5)
+    moment = moment.replace(microsecond=0, tzinfo=moment.tzinfo or zone)
+    if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+        raise CellError(
+            "is a time that the clocks skip or repeat; write its offset, as in 2027-10-31T02:30:00+01:00"
+        )
+    return moment.isoformat()
+
+
+def _plain(text: str) -> str:
+    return " ".join(narrow(text[:100]).casefold().split())
 
 
 def _month(text: str) -> int:

@@ -69,14 +69,14 @@ def use_the_library():
 
 async def use_the_service(data):
     from engross import worker
-    from engross.batches.sheets.workbooks import Workbook
+    from engross.batches.sheets.xlsx import XlsxBook
     from engross.settings import Settings
     from engross.starter import Engross
 
     book, file = openpyxl.Workbook(), io.BytesIO()
     book.active["A1"], book.active["A1"].number_format = 73915284, "yyyy-mm-dd"  # Too large for a date.
     book.save(file)
-    sheets = Workbook(file)
+    sheets = XlsxBook(file)
     assert list(sheets.lines(sheets.tabs[0]))
 
     async with worker.serve(Settings.load()), Engross() as engross:

@@ -3,6 +3,7 @@
 import csv
 import json
 from contextlib import closing
+from datetime import UTC
 from functools import cache
 
 from openpyxl import Workbook
@@ -54,7 +55,7 @@ def schema_named(name):
     return DataSchema(((builtin_folder(name) or AGREEMENT) / "schema.json").read_bytes())
 
 
-def drafts(path, schema="agreement", key_column="Roll", **options):
+def drafts(path, schema="agreement", key_column="Roll", zone=UTC, **options):
     """`schema` is a template's name, or the properties of a schema."""
     if isinstance(schema, dict):
         schema = DataSchema(json.dumps({"type": "object", "properties": schema}).encode())
@@ -63,7 +64,7 @@ def drafts(path, schema="agreement", key_column="Roll", **options):
     options = BatchOptions(key_column=key_column, **options)
     with closing(Spool()) as spool:
         groups = RowsByKey(read_rows(path, options), key_column, spool)
-        layout = ColumnMapping(schema, groups.columns, options)
+        layout = ColumnMapping(schema, lambda: zone, groups.columns, options)
         return [draft for group in groups for draft in contracts_of(group, layout)]
 
 

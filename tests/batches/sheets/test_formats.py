@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
-from engross.batches.sheets import rows, workbooks
+from engross.batches.sheets import books, rows
 from engross.schemas.errors import BadInput, InvalidRequest, LimitExceeded
 from support.sheets import HEADER, contracts, drafts, findings_of, pupil, write_csv, write_xlsx
 
@@ -190,7 +190,7 @@ def test_sheets_past_the_limits_are_refused(tmp_path):
         drafts(sheet, {})
     with pytest.raises(LimitExceeded, match="200,000 rows"):
         drafts(write_csv(tmp_path, "Roll", *["1"] * (rows.MAX_ROWS + 1)), {})
-    for limit in (workbooks.MAX_UNPACKED_BYTES, workbooks.MAX_SETTINGS_BYTES):
+    for limit in (books.MAX_UNPACKED_BYTES, books.MAX_SETTINGS_BYTES):
         with zipfile.ZipFile(sheet := write_xlsx(tmp_path, ["Roll"], [1]), "a") as archive:
             styles = archive.getinfo("xl/styles.xml")
             styles.file_size = styles.compress_size = limit + 1
