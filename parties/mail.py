@@ -13,6 +13,7 @@ from engross.settings import Settings
 SEND_SECONDS = 60
 _CONNECTIONS = 8
 """Of one worker. Servers turn away a client that opens many."""
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Mailer:
@@ -38,7 +39,7 @@ class Mailer:
         import aiosmtplib
 
         url = urlsplit(self._settings.smtp_url.get_secret_value())
-        is_tls = url.scheme == "smtps"
+        is_tls, is_local = url.scheme == "smtps", url.hostname in _LOOPBACK
         try:
             async with asyncio.timeout(SEND_SECONDS), self._connections:
                 await aiosmtplib.send(
@@ -48,7 +49,10 @@ class Mailer:
                     username=unquote(url.username) if url.username else None,
                     password=unquote(url.password or "") if url.username else None,
                     use_tls=is_tls,
-                    start_tls=False if is_tls else _start_tls(url.hostname, has_login=bool(url.username)),
+                    start_tls=False
+                    if is_tls
+                    else _start_tls(is_local=is_local, has_login=bool(url.username)),
+                    validate_certs=is_tls or not is_local,
                 )
         except (aiosmtplib.SMTPException, OSError) as error:
             raise _outcome_of(error) from None
@@ -68,10 +72,13 @@ def delete_saved(settings: Settings, job_id: str) -> None:
         shutil.rmtree(folder)
 
 
-def _start_tls(host: str | None, *, has_login: bool) -> bool | None:
-    """True insists, and None takes it if it is offered. No password leaves the machine in the clear."""
-    if host in ("localhost", "127.0.0.1", "::1"):
-        return False
+def _start_tls(*, is_local: bool, has_login: bool) -> bool | None:
+    """True insists, and None takes it if it is offered. No password leaves the machine in the clear.
+
+    A server on this machine may still want TLS before a login, and its certificate seldom names loopback.
+    """
+    if is_local:
+        return None if has_login else False
     return True if has_login else None
 
 
@@ -80,7 +87,7 @@ def _outcome_of(error: Exception) -> EngrossError:
 
     reply = error.recipients[0] if isinstance(error, aiosmtplib.SMTPRecipientsRefused) else error
     code = reply.code if isinstance(reply, aiosmtplib.SMTPResponseException) else 0
-    remedy = "Correct the address with `engross party correct`, or pass on a link from --show-link."
+    remedy = "Correct the party's address, or ask to be shown their link and pass it on yourself."
     if isinstance(reply, aiosmtplib.SMTPRecipientRefused) and code >= 500 and code != 530:  # 530: log in.
         return NotAllowed(f"The mail server refused the address ({code}). {remedy}")
     if isinstance(reply, aiosmtplib.SMTPDataError) and code >= 500:
