@@ -182,6 +182,10 @@ async def see_through(job_ids: Sequence[str], shell: Shell) -> bool:
         problems = [progress.problem, *(each.problem for each in progress.parties)]
         for problem in dict.fromkeys(filter(None, problems)):
             shell.note(f"{progress.key}: {problem}")
+        for each in progress.parties:
+            if each.delivery == "failed" and each.state in ("waiting", "invited"):
+                options = f"--field {each.field} and --name, --email or --show-link"
+                shell.note(f"{progress.key}: Use `engross party correct` with {options}.")
         if progress.is_busy:
             shell.note(f"{progress.key} is recorded, and waits for a worker. Is one running?")
         deliveries = {each.delivery for each in progress.parties}

@@ -236,18 +236,17 @@ def _renew(case: Case, party: PartyRow, show_link: bool) -> PartyRow:
 
 
 def _lack_of(case: Case, party: PartyRow) -> str | None:
-    needs_address = case.terms.require_code or not party.link_shown
-    lacks = {"name": not party.name, "email": needs_address and not party.email}
-    options = " ".join(f"--{name} {name.upper()}" for name, is_lacking in lacks.items() if is_lacking)
-    if not options:
+    """The command line, the console and HTTP all show this, so it names none of their controls."""
+    lacks_address = not party.email and (case.terms.require_code or not party.link_shown)
+    lacks = [what for what, holds in (("name", not party.name), ("usable address", lacks_address)) if holds]
+    if not lacks:
         return None
-    what = " or ".join(word for word, name in (("name", "name"), ("usable address", "email")) if lacks[name])
-    school = "" if case.job.school == "default" else f" --school {case.job.school}"
-    by_hand = " To pass the link on yourself, use --show-link." if lacks["email"] else ""
+    remedy = f"Give {'both' if len(lacks) > 1 else 'one'} when you invite them"
+    if party.name and not case.terms.require_code:
+        remedy += ", or ask to be shown their link and pass it on yourself"
     return (
-        f"The contract gives no {what} for {party.field}. Run `engross invite {party.job_id}{school} "
-        f"--field {party.field} {options}`, or give `contacts` in the request. A template gives them as "
-        f'{{% signature "{party.field}" name=… email=… %}}.{"" if case.terms.require_code else by_hand}'
+        f"The contract gives no {' or '.join(lacks)} for {party.field}. {remedy}. For later contracts, the "
+        f'template can take them from the data: {{% signature "{party.field}" name=… email=… %}}.'
     )
 
 

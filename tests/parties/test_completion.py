@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from engross.evidence.pdf import verify_pdf
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import (
     InvalidRequest,
@@ -15,7 +16,9 @@ from engross.schemas.errors import (
     VerificationFailed,
     WrongCode,
 )
+from engross.settings import Settings
 from support import keys
+from support.authority import running_authority
 from support.parties import FATHER, MOTHER, events, invite, links_of, reaching, sign, text_of, token_in, trip
 from support.records import execute
 from support.signing import sign_with_stock_pyhanko
@@ -57,6 +60,24 @@ async def test_two_parties_sign_by_mailed_links_and_the_bundle_proves_it(working
         assert verdict.ok, verdict.failure
         assert verdict.job.job_id == job.job_id
     assert (await engross.audit.verify()).fault is None
+
+
+@pytest.mark.sqlite_only
+async def test_the_configured_level_holds_for_the_finished_file(site, tmp_path):
+    with running_authority() as authority:
+        key = {"signing_key": str(authority.issue().pkcs12(tmp_path)), "signing_password": keys.PASSWORD}
+        level = {"signing_level": "B-LTA", "timestamp_url": authority.timestamp_url}
+        site.settings = Settings(**dict(site.settings) | key | level)
+        async with site.worker():
+            for link in (await invite(site, mail=False)).values():
+                await sign(link)
+            await reaching(site, "completed")
+
+    found = await asyncio.to_thread(verify_pdf, await site.contracts.download("k1"), [keys.root().der])
+    assert (found.ok, found.level) == (True, "B-LTA")
+    assert {each.field: (each.level, each.time_is_proved) for each in found.signers} == dict.fromkeys(
+        ["school", "mother", "father"], ("B-LTA", True)
+    )
 
 
 @pytest.mark.sqlite_only
@@ -162,7 +183,10 @@ async def test_a_repeated_request_invites_once_and_a_missing_address_has_a_remed
         await working.engross.parties.wait("k1")
     (tmp_path / "data.json").write_text(json.dumps(data))
     again = await working.cli("issue", "trip", tmp_path / "data.json", "--key", "k1", "--invite")
-    assert (again.code, "--field father --email EMAIL" in again.err) == (1, True)
+    assert (again.code, "`engross party correct` with --field father" in again.err) == (1, True)
+    problem = (await working.engross.parties.status("k1")).parties[1].problem
+    assert problem.startswith("The contract gives no usable address for father. Give one when you invite")
+    assert ("engross" in problem, "--" in problem) == (False, False)
     assert (len(mailbox.received), len(working.entries("contract.invited"))) == (1, 1)
 
     assert (await working.cli("invite", "k1")).code == 2
