@@ -64,6 +64,13 @@ async def test_a_real_key_signs_and_evidence_is_written_only_for_the_homes_owner
             ("SignCheckpoint", "default"),
         ]:
             assert await outcome(client, workflow, argument, "stranger") == "Forbidden"
+        for inline in (request, request | {"key": "k", "data": sample("long")}):
+            with pytest.raises(WorkflowFailureError) as raised:
+                await client.execute_workflow(
+                    "IssueContract", inline | {"invite": True}, id="stranger", task_queue="contracts"
+                )
+            refusal = raised.value.cause
+            assert (refusal.type, "invites nobody" in refusal.message) == ("Forbidden", True)
         (home.folder / "outside.json").write_text(json.dumps(request))
         for name in ("absent.json", "../../outside.json", str(home.folder / "outside.json"), ".."):
             assert (
@@ -78,4 +85,5 @@ async def test_a_real_key_signs_and_evidence_is_written_only_for_the_homes_owner
         home.run(*ENGROSS, "evidence", "bare", "--out", "bare.zip", **real)
     finally:
         stop(dev)
-    assert len(json.loads(home.run(*ENGROSS, "list", "--json")[0])) == 2
+    jobs = json.loads(home.run(*ENGROSS, "list", "--json")[0])
+    assert [job["completion"] for job in jobs] == [None, None]

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import logging
+from email import message_from_bytes, policy
 
 import pytest
 import structlog
@@ -13,11 +14,13 @@ from temporalio.converter import DataConverter
 from engross.schemas.digests import digest_of
 from engross.schemas.errors import Unavailable
 from engross.schemas.jobs import JobFilter
+from engross.settings import Settings
 from engross.telemetry import logs
 from engross.workflows.contracts import audit, render, sign
 from support.codec import Encrypting
 from support.front import HOME, serving
-from support.parties import TRIP, trip
+from support.parties import TRIP, reaching, token_in, trip
+from support.parties import sign as answer_through
 from support.runs import handle_of
 from support.site import AGREEMENT, SCHOOL, Site, eventually, sample
 from support.stand_ins import HookedRenderer, HookedSigner
@@ -224,6 +227,56 @@ async def test_nothing_sent_over_http_or_entered_on_the_signing_page_leaks(site,
         "record and entries": json.dumps([record, site.entries()], ensure_ascii=False),
     }
     assert "/sign/{token}" in places["logs"]
+    found = {place: leaks(text) + [each for each in tokens if each in text] for place, text in places.items()}
+    assert found == {place: [] for place in places}
+
+
+@pytest.mark.sqlite_only
+async def test_nothing_of_a_batch_that_is_issued_with_invitations_leaks(site, worker_logs, tmp_path):
+    person = {"name": f"{MARKER} Rao", "email": f"{MARKER}@example.org"}
+    fathers = {"reached": person, "unreached": person | {"email": MARKER}, "failed": {"name": MARKER + RARE}}
+    rows = {
+        key: trip(student=f"{MARKER} {each['name']}", mother=person, father=each)
+        for key, each in fathers.items()
+    }
+    site.settings = Settings(**dict(site.settings) | {"public_url": "https://sign.example.org"})
+    await site.publish(TRIP)
+
+    async def tokens_of(job):
+        await site.engross.parties.wait(job.key)
+        saved = (site.settings.mail_folder / job.job_id).glob("*.eml")
+        return [token_in(message_from_bytes(file.read_bytes(), policy=policy.default)) for file in saved]
+
+    async with site.worker():
+        logs.configure(site.settings)
+        batch = await site.contracts.submit_many("trip", rows, invite=True)
+        outcome = await site.engross.batches.wait(batch.batch_id)
+        reached, unreached = [await reaching(site, "awaiting", key) for key in ("reached", "unreached")]
+        for token in await tokens_of(reached):
+            await answer_through(site.engross.parties.link(token))
+        await reaching(site, "completed", "reached")
+        tokens = await tokens_of(reached) + await tokens_of(unreached)
+        problem = (await site.engross.parties.status("unreached")).parties[1].problem
+
+    async def every_run():
+        runs = [run async for run in site.bare.list_workflows()]
+        return sum(run.workflow_type == "CollectSignatures" for run in runs) >= 2 and runs
+
+    runs = await eventually(every_run)
+    handles = [site.bare.get_workflow_handle(run.id, run_id=run.run_id) for run in runs]
+    places = {
+        "histories": b"".join([await history_of(each) for each in handles]).decode(errors="ignore"),
+        "logs": worker_logs(),
+        "metrics": generate_latest().decode(),
+        "records": repr([outcome, problem, await site.contracts.list()]),
+        "audit entries": json.dumps(site.entries(), ensure_ascii=False),
+    }
+    assert all(reached.job_id in text for place, text in places.items() if place != "metrics")
+    assert (len(tokens), "no usable address" in problem, "MissingGlyph" in places["records"]) == (
+        5,
+        True,
+        True,
+    )
     found = {place: leaks(text) + [each for each in tokens if each in text] for place, text in places.items()}
     assert found == {place: [] for place in places}
 

@@ -11,6 +11,7 @@ from temporalio import activity
 from engross.schemas.errors import LinkClosed
 from engross.settings import Settings
 from engross.storage.database import Database
+from engross.workflows import parties as steps
 from support import keys
 from support.parties import FATHER, MOTHER, events, invite, reaching, sign, text_of, token_in, trip
 from support.records import execute
@@ -28,6 +29,30 @@ async def acknowledged(*answers):
 
 async def signatures(site, key="k1"):
     return (await site.contracts.download(key)).count(b"/ByteRange") - 1
+
+
+def around_each_write(site, monkeypatch, reach):
+    """Call `reach` just before and after each write takes effect.
+
+    If it raises `CancelledError`, no handler runs, as none would in a worker that is killed.
+    """
+    bucket = type(site.stores.blobs.bucket)
+    real_write, real_put = Database.write, bucket.put_all
+
+    @contextmanager
+    def write(self):
+        with real_write(self) as connection:
+            yield connection
+            reach()
+        reach()
+
+    def put_all(self, contents):
+        reach()
+        real_put(self, contents)
+        reach()
+
+    monkeypatch.setattr(Database, "write", write)
+    monkeypatch.setattr(bucket, "put_all", put_all)
 
 
 @pytest.mark.postgresql_only
@@ -82,10 +107,7 @@ async def test_an_answer_outlives_its_deadline_the_loss_of_temporals_state_and_a
 
 @pytest.mark.sqlite_only
 async def test_a_step_that_is_cut_off_before_or_after_any_write_seals_once(working, monkeypatch):
-    """No handler runs after the cut, as none would in a worker that is killed."""
     points, passed, traps = 10, Counter(), {}
-    bucket = type(working.stores.blobs.bucket)
-    real_write, real_put = Database.write, bucket.put_all
 
     def reach():
         if activity.in_activity() and activity.info().activity_type in ("seal_answer", "audit_answer"):
@@ -93,18 +115,6 @@ async def test_a_step_that_is_cut_off_before_or_after_any_write_seals_once(worki
             passed[job_id] += 1
             if passed[job_id] == traps[job_id]:
                 raise asyncio.CancelledError
-
-    @contextmanager
-    def write(self):
-        with real_write(self) as connection:
-            yield connection
-            reach()
-        reach()
-
-    def put_all(self, contents):
-        reach()
-        real_put(self, contents)
-        reach()
 
     async def answer(number):
         key = f"k{number}"
@@ -114,11 +124,70 @@ async def test_a_step_that_is_cut_off_before_or_after_any_write_seals_once(worki
         await working.engross.parties.wait(key)
         return await signatures(working, key)
 
-    monkeypatch.setattr(Database, "write", write)
-    monkeypatch.setattr(bucket, "put_all", put_all)
+    around_each_write(working, monkeypatch, reach)
     assert await asyncio.gather(*map(answer, range(1, points))) == [1] * (points - 1)
     assert passed[max(traps, key=traps.get)] == points - 2, "There is a write without its trap."
     assert len(working.entries("contract.party_signed")) == points - 1
+    assert (await working.engross.audit.verify()).fault is None
+
+
+@pytest.mark.sqlite_only
+async def test_steps_that_are_cut_off_at_any_write_invite_remind_and_expire_once(
+    working, mailbox, webhook, monkeypatch
+):
+    """Contract number n has the first attempt of every step cut off at that attempt's nth point."""
+    writes = {steps.review: 1, steps.invite: 1, steps.send_mail: 2}
+    points = {step.name: 2 * count for step, count in writes.items()}
+    numbers, sent_but_not_noted = range(1, max(points.values()) + 2), 3
+    passed, cuts = Counter(), set()
+    mailbox.refusals[FATHER] = "550 Unknown"
+
+    def reach():
+        if activity.in_activity() and (info := activity.info()).activity_type in points and info.attempt == 1:
+            attempt, job_id = (info.workflow_run_id, info.activity_id), info.workflow_id.rpartition("/")[2]
+            passed[attempt] += 1
+            if passed[attempt] == traps[job_id]:
+                cuts.add((info.activity_type, passed[attempt]))
+                raise asyncio.CancelledError
+
+    async def settled(number, count):
+        """Once that many messages have arrived, and none is left to send."""
+        names = {message["Message-ID"] for message in mailbox.to(f"m{number}@example.org")}
+        return len(names) >= count and not (await working.engross.parties.status(f"k{number}")).is_busy
+
+    async def all_settled(count):
+        return all([await settled(number, count) for number in numbers])
+
+    def bring_forward(table, column):
+        past = "'2020-01-01 00:00:00.000000'"
+        execute(working, f"UPDATE {table} SET {column} = {past}", f"UPDATE completions SET wake_at = {past}")
+
+    requests = {f"k{n}": trip(mother={"name": "Meera Rao", "email": f"m{n}@example.org"}) for n in numbers}
+    jobs = await asyncio.gather(*(working.issue(key, data, "trip") for key, data in requests.items()))
+    traps = {job.job_id: number for job, number in zip(jobs, numbers, strict=True)}
+    for step in writes:
+        working.alter(step, pause=0.01)
+    around_each_write(working, monkeypatch, reach)
+
+    for key, data in requests.items():
+        await working.contracts.submit("trip", data, key=key, invite=True)
+    await eventually(lambda: all_settled(1))
+    bring_forward("parties", "remind_at")
+    await eventually(lambda: all_settled(2))
+    bring_forward("completions", "expires_at")
+    for job in jobs:
+        await reaching(working, "expired", job.key)
+        await working.bare.get_workflow_handle(f"signatures/{SCHOOL}/{job.job_id}").result()
+
+    assert cuts == {(name, point + 1) for name, count in points.items() for point in range(count)}
+    for number in numbers:
+        copies = Counter(message["Message-ID"] for message in mailbox.to(f"m{number}@example.org"))
+        assert list(copies.values()) == [2 if number == sent_but_not_noted else 1] * 2
+    assert Counter(events(working)) == Counter(
+        ["undeliverable", "reminder_due", "reminder_due", "expired"] * len(jobs)
+    )
+    for event in ("contract.invited", "contract.expired_unsigned"):
+        assert sorted(entry["job_id"] for entry in working.entries(event)) == sorted(traps)
     assert (await working.engross.audit.verify()).fault is None
 
 

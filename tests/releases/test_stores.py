@@ -7,8 +7,9 @@ import pytest
 
 from engross.documents import content
 from engross.evidence.bundle import verify
-from engross.schemas.errors import KeyConflict
+from engross.schemas.errors import InvalidRequest, KeyConflict
 from support import releases
+from support.parties import MOTHER, links_of, reaching, sign
 from support.site import SCHOOL
 
 RELEASES = releases.releases_with("sqlite-folder")
@@ -27,7 +28,7 @@ def store_settings(request, store_settings, archive):
     else:
         store_settings["home"].mkdir()
         shutil.copy(archive / "records.db", store_settings["home"])
-    return store_settings
+    return store_settings | {"public_url": "https://sign.example.org"}
 
 
 def holds(old, new):
@@ -73,4 +74,32 @@ async def test_a_released_store_opens_whole_and_carries_on(empty_site, archive):
         assert (await engross.evidence.verify(await engross.evidence.bundle("voided"))).contract.voided
         telugu = await site.issue("telugu", expected["request"] | {"reference": "శ్రీలక్ష్మి"})
         assert (telugu.status, telugu.template_version) == ("signed", expected["version"])
+    assert (await engross.audit.verify()).fault is None
+
+
+@pytest.mark.sqlite_only
+async def test_a_released_contract_is_completed_given_a_name_and_an_address(empty_site, archive):
+    site, engross = empty_site, empty_site.engross
+    releases.restore_blobs(site, archive / "blobs")
+    issued = await site.contracts.download("signed")
+    by_hand = {"show_link": True, "mail": False}
+    with pytest.raises(InvalidRequest, match="no name for guardian"):
+        await engross.parties.invite("signed", **by_hand)
+
+    async with site.worker():
+        guardian = {"name": "Meera Rao", "email": MOTHER}
+        invited = await engross.parties.invite("signed", contacts=[guardian], **by_hand)
+        await sign(links_of(site, invited)["guardian"])
+        job = await reaching(site, "completed", "signed")
+        bundle = await engross.evidence.bundle("signed")
+
+    final = await site.contracts.download("signed")
+    assert final.startswith(issued)
+    for proof in (final, bundle):
+        verdict = await engross.evidence.verify(proof)
+        assert verdict.ok, verdict.failure
+        assert (verdict.job.job_id, [each.field for each in verdict.signers]) == (
+            job.job_id,
+            ["school", "guardian"],
+        )
     assert (await engross.audit.verify()).fault is None
