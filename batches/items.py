@@ -46,9 +46,12 @@ class Items:
         self._counts["signed_earlier"] += item.was_signed
 
     def update(self, index: int, outcome: Outcome) -> None:
+        self.replace(index, Item(outcome))
+
+    def replace(self, index: int, item: Item) -> None:
         self._counts[self._states[index]] -= 1
-        self._positions[index], self._states[index] = self._spool.add(Item(outcome)), outcome.state
-        self._counts[outcome.state] += 1
+        self._positions[index], self._states[index] = self._spool.add(item), item.outcome.state
+        self._counts[item.outcome.state] += 1
 
     def __iter__(self) -> Iterator[Item]:
         return (self._spool[position] for position in self._positions)

@@ -2,6 +2,8 @@
 
 import asyncio
 import sys
+from collections.abc import Iterator
+from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,10 +13,11 @@ from engross.cli.shell import Shell
 
 if TYPE_CHECKING:
     from engross.client.batch import Batch
-    from engross.schemas.batches import BatchRecord, Tally
+    from engross.schemas.batches import BatchRecord, Outcome, Tally
 
 _MAX_FINDINGS = 1000
 _MAX_NOTED = 20
+_MAX_SHOWN = 3
 _QUIET_SECONDS = 20
 
 
@@ -77,7 +80,7 @@ async def _note_progress(checked: Batch, shell: Shell) -> None:
         shell.note(counts(checked.progress) + (" Is a worker running?" if is_stalled else ""))
 
 
-def report(checked: Batch, out: Path | None, shell: Shell) -> None:
+def report(checked: Batch, out: Path | None, shell: Shell, *, with_values: bool = False) -> None:
     findings = list(islice(checked.findings(), _MAX_FINDINGS))
     sheets = checked.result_sheets(out) if out else ()
     version, batch_id = checked.version, checked.record and checked.record.batch_id
@@ -93,8 +96,30 @@ def report(checked: Batch, out: Path | None, shell: Shell) -> None:
         lines.append(f"Those are the first {len(shown)} findings.")
     lines += [f"Batch {batch_id}"] if batch_id else []
     lines += [counts(checked.progress), *(f"Wrote {path}" for path in sheets)]
-    details = {"columns": checked.columns, "findings": findings, "result_sheets": sheets}
+    details: dict[str, object] = {"columns": checked.columns, "findings": findings, "result_sheets": sheets}
+    if with_values:
+        read = list(islice(checked.values(), _MAX_FINDINGS if shell.as_json else _MAX_SHOWN))
+        details["values"] = [{"rows": each.rows, "name": each.name, "data": data} for each, data in read]
+        lines[:0] = [_as_read(*each) for each in read[:_MAX_SHOWN]]
     shell.show(value | details, "\n".join(lines))
+
+
+def _as_read(outcome: Outcome, data: object) -> str:
+    values = text.table(["field", "value"], _flat(data))
+    return f"Row {outcome.rows[0]}, key {outcome.name}, was read as:\n{values}\n"
+
+
+def _flat(value: object, path: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _flat(inner, f"{path}.{name}" if path else name)
+    elif isinstance(value, list):
+        for index, inner in enumerate(value):
+            yield from _flat(inner, f"{path}[{index}]")
+    elif isinstance(value, bool):
+        yield path, "yes" if value else "no"
+    else:
+        yield path, f"{value:f}" if isinstance(value, Decimal) else text.cell(value).replace("\n", " ⏎ ")
 
 
 def counts(progress: Tally) -> str:

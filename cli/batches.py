@@ -25,7 +25,7 @@ async def batch(
     rows: Path,
     /,
     *,
-    key_column: str,
+    key_column: str | None = None,
     out: Path | None = None,
     check: bool = False,
     term: str = "",
@@ -50,11 +50,11 @@ async def batch(
     rows
         A CSV, XLSX, ODS, XLS or JSON Lines file.
     key_column
-        Rows that have the same value in this column make one contract.
+        Rows that have the same value in this column make one contract. By default "Contract key".
     out
         The folder for the PDFs and the result sheet.
     check
-        Check every row and issue nothing.
+        Read and draw every contract, show the values as they were read, and issue nothing.
     term
         Any label, such as 2027-spring. Under another term the same keys stand for new contracts.
     again
@@ -85,17 +85,20 @@ async def batch(
         raise InvalidRequest("Give a folder as --out DIR, or --check to issue nothing.")
     shared = data.parse(read_file(common, data.MAX_BYTES), str(common)) if common else {}
     options = BatchOptions.of(
-        {"key_column": key_column, "term": term, "again": again, "sheet": sheet, "encoding": encoding}
+        ({} if key_column is None else {"key_column": key_column})
+        | {"term": term, "again": again, "sheet": sheet, "encoding": encoding}
         | {"common": shared | _pairs(values, "--set FIELD=VALUE"), "dates": dates, "decimal": decimal}
         | {"columns": _pairs(columns, "--map HEADER=FIELD"), "ignore": ignore or []}
     )
     source = await template_to_sign(template, shell)
     with await shell.engross.batches.check(source, rows, options, invite=invite) as checked:
         shell.note(text.table(["column", "field"], checked.columns.items()))
-        if out and not check:
+        if check:
+            await shell.engross.batches.rehearse(checked)
+        elif out:
             batch_reports.note_findings(checked, shell)
             await batch_reports.run(checked, out, shell)
-        batch_reports.report(checked, None if check else out, shell)
+        batch_reports.report(checked, None if check else out, shell, with_values=check)
         return await _exit_code(checked, shell)
 
 

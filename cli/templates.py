@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from cyclopts import App
 
-from engross.cli import authoring, clauses, previews, text
+from engross.cli import authoring, clauses, previews, sheets, text
 from engross.cli.progress import progress
 from engross.cli.shell import Shell, template_argument
 from engross.schemas.errors import BadInput, InvalidRequest
@@ -19,6 +19,7 @@ commands.command(template)
 for command in (authoring.new, authoring.check, authoring.diff, authoring.export, previews.preview):
     template.command(command)
 template.command(clauses.clauses)
+template.command(sheets.sheet)
 
 
 @template.command

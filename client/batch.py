@@ -17,6 +17,7 @@ from engross.batches.items import Item, Items
 from engross.client.batch_runs import BatchRuns
 from engross.client.context import Context
 from engross.client.contracts import Contracts
+from engross.schemas import data
 from engross.schemas.batches import BatchOptions, BatchRecord, Outcome, RowFinding, Tally
 from engross.schemas.errors import Cancelled, InvalidRequest, NotAllowed, NotFound, Unavailable
 from engross.schemas.templates import Version
@@ -63,6 +64,10 @@ class Batch:
 
     def findings(self) -> Iterator[RowFinding]:
         return (finding for outcome in self.outcomes() for finding in outcome.findings)
+
+    def values(self) -> Iterator[tuple[Outcome, data.Data]]:
+        """Each new contract of a checked sheet, with its data as it was read. Keep it out of logs."""
+        return ((item.outcome, data.parse(item.data)) for item in self.items if item.data)
 
     def result_sheets(self, folder: Path) -> tuple[Path, Path]:
         """The XLSX and the CSV file that `run` writes."""

@@ -9,11 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engross.batches.items import Item, outcome_of
+from engross.batches.rehearsal import Rehearsal
+from engross.client import sources
 from engross.client.batch import Batch
 from engross.client.batch_runs import BatchRuns, Dispatch
 from engross.client.context import Context
 from engross.client.contracts import MAX_PAGE, check_page_size
 from engross.client.templates import Templates
+from engross.documents.content import SCHEMA
+from engross.processes.renderer import ChildRenderer
 from engross.schemas.batches import BatchOptions, BatchRecord, Outcome
 
 if TYPE_CHECKING:
@@ -46,6 +50,29 @@ class Batches:
                 lambda stores: Checker(stores, version, options).check(sheet, batch.items)
             )
         return batch
+
+    async def rehearse(
+        self, batch: Batch, *, processes: int | None = None, seconds: float | None = None
+    ) -> None:
+        """Draw and measure each new contract of a checked sheet, and refuse those that would fail.
+
+        It needs no Temporal and keeps no PDF. After `seconds`, the rest are left as they were.
+        """
+        settings = self._context.services.settings
+        source = await sources.source_of(self._context, batch.version.reference)
+        renderer = ChildRenderer(settings, width := processes or settings.render_processes)
+        try:
+            await Rehearsal(renderer, source, batch.items, batch.columns).run(width, seconds)
+        finally:
+            await renderer.close()
+
+    async def blank_sheet(self, template: str | Path) -> bytes:
+        """An XLSX file to fill in, with a column for each of the template's fields."""
+        from engross.batches.sheets.blank import blank_sheet
+        from engross.documents.data_schema import DataSchema
+
+        schema = (await Templates(self._context).files(template))[SCHEMA]
+        return await asyncio.to_thread(lambda: blank_sheet(DataSchema(schema)))
 
     async def open(self, batch_id: str) -> Batch:
         """A batch on record as it stands now, to run to its end or to collect its PDFs and result sheet."""

@@ -14,12 +14,15 @@ State = Literal["pending", "signed", "refused", "conflict", "failed", "cancelled
 BatchState = Literal["reading", "checked", "running", "stopped", "done"]
 """It is `reading` while its items are being recorded, and `checked` until it is started."""
 
+KEY_COLUMN = "Contract key"
+"""The key column of a blank sheet."""
+
 GROUPS_QUEUE = "groups"
 GROUP_PREFIX = "group/"
 
 
 class BatchOptions(Request):
-    key_column: Annotated[OneLine, Field(min_length=1)]
+    key_column: Annotated[OneLine, Field(min_length=1)] = KEY_COLUMN
     """Rows that have the same value here make one contract."""
     term: Annotated[OneLine, Field(max_length=60)] = ""
     """Under another term, the same keys stand for new contracts, unless their data is the same too."""

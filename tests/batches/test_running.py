@@ -34,8 +34,9 @@ async def test_a_batch_signs_the_good_rows_reports_the_others_and_can_be_run_aga
     sheet = write_csv(tmp_path, HEADER, *rows, "00731,,,,,S2,Robotics,100")
 
     checked = await run(working, sheet, out, "--check")
-    assert (checked.code, checked.json["pending"], checked.json["refused"]) == (2, 3, 1)
-    assert [(each["row"], each["column"]) for each in checked.json["findings"]] == [(3, "H (Fee)")]
+    assert (checked.code, checked.json["pending"], checked.json["refused"]) == (2, 2, 2)
+    assert [each["row"] for each in checked.json["findings"]] == [3, 4]
+    assert checked.json["findings"][0]["column"] == "H (Fee)"
     assert (await working.contracts.list(), out.exists()) == ([], False)
 
     first = await run(working, sheet, out)

@@ -17,6 +17,7 @@ from engross.web.console.session import Issuer
 from engross.web.console.views import go_to, page
 
 _BATCHES_LISTED = 20
+_DRAWING_SECONDS = 10
 
 router = APIRouter(prefix="/batches")
 
@@ -37,6 +38,7 @@ async def check(visitor: Issuer, _: Heavy, request: Request) -> Response:
         await asyncio.to_thread(path.write_bytes, sheet)
         template, invite = form.text("template"), bool(form.text("invite"))
         with await visitor.engross.batches.check(template, path, _options(form), invite=invite) as batch:
+            await visitor.engross.batches.rehearse(batch, processes=1, seconds=_DRAWING_SECONDS)
             record = await batch.save(filename)
     return go_to(visitor, "batches", record.batch_id)
 
