@@ -40,6 +40,8 @@ Box = tuple[float, float, float, float]
 Fault = tuple[str, str]
 Fields = list[tuple[str, list[float]]]
 """A page's signature fields and choices: what to call each, and its rectangle as the PDF has it."""
+MuPdfError: type[Exception] = mupdf.FzErrorBase
+"""What PyMuPDF lets through from the library beneath it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +55,7 @@ def measure(pdf: bytes) -> Measurement:
         # A lenient reader visits every object in order to repair the file, and a contract needs no repair.
         reader = PdfReader(BytesIO(pdf), strict=True)
         faults = list(islice(_faults(reader, pdf), _MAX_FAULTS))
-    except PyPdfError, pymupdf.FileDataError, mupdf.FzErrorBase, LookupError, TypeError, AttributeError:
+    except PyPdfError, pymupdf.FileDataError, MuPdfError, LookupError, TypeError, AttributeError:
         raise LayoutFault("The PDF is damaged, and cannot be read back.") from None
     if faults:
         raise LayoutFault("The PDF is not fit to be signed:", faults)

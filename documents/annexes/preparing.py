@@ -11,9 +11,9 @@ from typing import Any
 import deflate
 import pymupdf
 from PIL import Image, ImageChops
-from pymupdf import mupdf
 
 from engross.documents.annexes.prepared import AnnexPage, Passage, Picture, Word, pack
+from engross.documents.measuring import MuPdfError
 
 MAX_PAGES = 100
 MAX_FILE_BYTES = 32 * 1024 * 1024
@@ -46,7 +46,7 @@ def prepare(pdf: bytes) -> bytes:
     try:
         with pymupdf.open(stream=pdf, filetype="pdf") as document:
             return pack(_pages(document))
-    except RuntimeError, ValueError, mupdf.FzErrorBase:
+    except RuntimeError, ValueError, MuPdfError:
         raise UnusableAnnex(_DAMAGED) from None
     finally:
         pymupdf.TOOLS.mupdf_display_errors(was_shown)
