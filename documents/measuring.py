@@ -72,15 +72,14 @@ def _faults(reader: PdfReader, pdf: bytes) -> Iterator[Fault]:
     shown: list[str] = []
     checked: set[int] = set()
     with pymupdf.open(stream=pdf, filetype="pdf") as document:
-        if document.page_count != len(reader.pages):
+        pages = list(reader.pages)
+        if document.page_count != len(pages):
             yield "the file", "its count of pages differs from the pages that it holds"
             return
         # Tags move no text, and MuPDF would look up each one that it meets.
         document.xref_set_key(document.pdf_catalog(), "StructTreeRoot", "null")
-        links = cache(
-            lambda: Links(reader.pages, cache(lambda index: _text_of(document[index]).extractWORDS()))
-        )
-        for number, page in enumerate(reader.pages, 1):
+        links = cache(lambda: Links(pages, cache(lambda index: _text_of(document[index]).extractWORDS())))
+        for number, page in enumerate(pages, 1):
             for font in _unembedded_fonts(page, checked):
                 yield f"page {number}", f"the font {font} is not embedded"
             if annexes.MARK in page:
@@ -98,7 +97,7 @@ def _faults(reader: PdfReader, pdf: bytes) -> Iterator[Fault]:
         if shown.count(what := _signature(name)) != 1:
             remedy = f'the template must print {{% signature "{name}" %}} once, whatever the data'
             yield what, f"is {'repeated' if what in shown else 'missing'}; {remedy}"
-    yield from annexes.faults_of_annexes(reader.pages)
+    yield from annexes.faults_of_annexes(pages)
     yield from _faults_of_choices(choices, signatures, shown)
 
 

@@ -1,5 +1,6 @@
 """Reading back what leads elsewhere: QR codes, the marks of footnotes, and the table of contents."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -13,8 +14,6 @@ LINK = "/EngrossLink"
 _SCAN_DPI = 300
 _LARGEST_SCAN = 1_500
 """In pixels on each side."""
-_LEADING = 72.0
-"""In points: how far below a link's destination the middle of its first line may lie."""
 
 Box = tuple[float, float, float, float]
 Word = tuple[float, float, float, float, str]
@@ -55,18 +54,26 @@ class Links:
             shown = sorted(word for word in self._words_on(index) if _holds(box, word))
             if not below:
                 return "an entry of the contents leads to no heading"
-            if not shown or str(there + 1) not in (shown[0][4], max(shown, key=lambda word: word[2])[4]):
+            # The number stands at either end, where a clause's own number must not pass for it.
+            number, opening = str(there + 1), str(link["/Contents"]).partition(" ")[0]
+            ends = [shown[0], max(shown, key=lambda word: word[2])] if shown else []
+            if not _shows(number, [word for word in ends if word[4] == number or word[4] != opening]):
                 return "an entry of the contents does not give its heading's page"
-        elif str(link["/Contents"]) not in [word[4] for word in below]:
+        elif not _shows(str(link["/Contents"]), below):
             return "a footnote is missing"
         elif link[LINK] == "/Call" and (there != index or top < box[3]):
             return "a footnote does not begin below its mark, on the same page; shorten the notes before it"
         return None
 
 
+def _shows(number: str, words: list[Word]) -> bool:
+    """Where the direction changes, MuPDF may join a number to a sign or a word that lies far from it."""
+    return any(number in re.findall("[0-9]+", word[4]) for word in words)
+
+
 def _first_line(words: list[Word], top: float) -> list[Word]:
     """Of the text below `top`."""
-    below = [word for word in words if top - 1 <= (word[1] + word[3]) / 2 <= top + _LEADING]
+    below = [word for word in words if (word[1] + word[3]) / 2 >= top - 1]
     end = min([word[3] for word in below], default=0)
     return [word for word in below if word[1] < end]
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import unicodedata
+from functools import lru_cache
 
 from engross.documents.pdf.file import File, utf16
 from engross.documents.pdf.truetype import ASCENT, DESCENT, Outline, font_program, outline_of
@@ -11,6 +12,8 @@ from engross.schemas.errors import LimitExceeded
 
 _MOST_CODES = 0xFFFE
 _CMAP_SECTION = 100
+
+_utf16_of = lru_cache(maxsize=4096)(utf16)
 
 _TO_UNICODE = """/CIDInit /ProcSet findresource begin
 12 dict begin
@@ -79,6 +82,6 @@ class EmbeddedFont(dict[Glyph, str]):
         )
 
     def _to_unicode(self) -> str:
-        pairs = [f"<{code}> <{utf16(shape.character)}>\n" for shape, code in self._codes.items()]
+        pairs = [f"<{code}> <{_utf16_of(shape.character)}>\n" for shape, code in self._codes.items()]
         sections = (pairs[start : start + _CMAP_SECTION] for start in range(0, len(pairs), _CMAP_SECTION))
         return _TO_UNICODE.format("".join(f"{len(s)} beginbfchar\n{''.join(s)}endbfchar\n" for s in sections))

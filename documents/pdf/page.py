@@ -115,7 +115,7 @@ class PageWriter:
         is_open = False
         for y, words in lines:
             for x, run in words.line.placed(words.x):
-                if tag and (run.link or (run.effect and run.effect.note)):
+                if (run.link or (run.effect and run.effect.note)) and tag:
                     out.append("EMC\n" * is_open)
                     if run.effect and run.effect.note:
                         self._call(run, x, y, words.colour, tag, run.effect.note)

@@ -19,6 +19,7 @@ SMALLEST_MODULE = 0.25 * 72 / 25.4
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*://|mailto:|tel:", re.IGNORECASE)
 _SETTLED = re.compile(r"[a-z][a-z0-9+.-]*://[^/?#\\\s]+[/?#]|mailto:[^?]+\?", re.IGNORECASE)
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _QUIET_ZONE = 4
 _STEPS_PER_MODULE = 5
 
@@ -59,8 +60,8 @@ def within_limit(text: str) -> str:
 def qr_code(value: object, alt: object, width: float, align: tree.Align | None) -> tree.QrCode:
     import segno
 
-    if not (text := within_limit(as_text(value))):
-        raise UnfitValue(value, "text that is not empty")
+    if not (text := within_limit(as_text(value))) or _CONTROL.search(text):
+        raise UnfitValue(value, "text that is not empty, with no control character but tabs and line ends")
     code = segno.make_qr(text, error="m", encoding="utf-8", eci=not text.isascii())
     modules = [bytes(row) for row in code.matrix_iter(border=_QUIET_ZONE)]
     spend(len(modules) ** 2 * _STEPS_PER_MODULE)

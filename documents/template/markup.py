@@ -233,6 +233,8 @@ class _Writer:
 
     def _picture(self, image: Token, width: re.Match[str] | None, place: Place) -> None:
         line = self._script.line
+        if any(word.type == "footnote_ref" for word in image.children or ()):
+            raise Mistake("an image's description is not printed; move its footnote into the text", line)
         try:
             path = asset_path(unquote(self._inline.address(image, "src")), self._files)
             size = positive_points(width[1]) if width else None

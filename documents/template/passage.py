@@ -10,6 +10,7 @@ from engross.documents.template.faults import Mistake
 from engross.documents.template.outline import MARKER, REGION_MARKER, SWITCH_MARKER, Region, SourceLine
 
 _BLOCK_MARKUP = re.compile(rf"\s*(#{{1,6}}\s|[-*+]\s|\d{{1,9}}[.)]\s|[|>]|!\[|---|{REGION_MARKER.pattern})")
+_ITEM_MARKER = re.compile(r"(?:[-*+]|\d{1,9}[.)]) {1,4}")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ \t>|:-]+")
 
 
@@ -92,7 +93,11 @@ def _split(line: SourceLine, alone: set[int]) -> list[SourceLine]:
                 "a cell between bars holds only text; for blocks, use {% table %} or {% columns %}",
                 line.number,
             )
-        if is_region or int(marker[1]) in alone:
+        if is_region and not start and _ITEM_MARKER.fullmatch(line.text, len(margin), marker.start()):
+            # The region is the item's first block, and whatever follows it on the line is in the item too.
+            margin, start = margin.ljust(marker.start()), marker.end()
+            texts += [line.text[:start], margin]
+        elif is_region or int(marker[1]) in alone:
             texts += _unless_blank(margin if start else "", line.text[start : marker.start()])
             texts += [margin, margin + marker[0], margin] if is_region else [marker[0]]
             start = marker.end()

@@ -16,7 +16,7 @@ from engross.documents.reading import html_of
 from engross.evidence.pdf import verify_pdf
 from engross.schemas.errors import LayoutFault
 from support import keys
-from support.printed import PROSE, cells, printed
+from support.pages import PROSE, cells, measured
 from support.sealing import sealed
 from support.signing import signer_for, stock_verdicts
 from support.templates import png
@@ -51,7 +51,7 @@ def everything_in_a_table():
     body = (
         f"{{% contents %}}{{% landscape %}}{{% table 1, 1 %}}{head}{rows}{{% endtable %}}{{% endlandscape %}}"
     )
-    return printed(f"{body}\n\n[^a]: {PROSE * 40}", files={"images/a.png": png()})
+    return measured(f"{body}\n\n[^a]: {PROSE * 40}", files={"images/a.png": png()})
 
 
 @pytest.fixture(scope="module")
@@ -135,7 +135,7 @@ def test_measure_notices_a_code_that_says_something_else():
 
 def test_measure_notices_a_footnote_on_another_page():
     with pytest.raises(LayoutFault, match="footnote does not begin below its mark"):
-        printed(f"One[^a] two[^b]\n\n[^a]: {PROSE * 60}\n\n[^b]: Late")
+        measured(f"One[^a] two[^b]\n\n[^a]: {PROSE * 60}\n\n[^b]: Late")
 
 
 @pytest.mark.parametrize(

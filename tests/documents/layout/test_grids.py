@@ -6,7 +6,7 @@ import pytest
 
 from engross.documents.reading import html_of
 from engross.schemas.errors import InvalidTemplate
-from support.printed import PROSE, cells, fills_of, find, printed, words_of
+from support.pages import PROSE, cells, fills_of, find, measured, words_of
 from support.templates import page_texts, refusal
 
 SPANNED = cells(
@@ -21,7 +21,7 @@ def table(rows, shares="1, 1, 1"):
 
 
 def test_cells_span_and_hold_blocks_and_are_tagged_so():
-    pdf = printed(table(SPANNED))
+    pdf = measured(table(SPANNED))
     both, b, c, bullet, more = (find(pdf, text) for text in ("Both", "b", "c", "one", "More"))
     assert both.top == pytest.approx(b.top) == c.top < bullet.top < more.top
     assert more.left == pytest.approx(b.left)
@@ -33,7 +33,7 @@ def test_cells_span_and_hold_blocks_and_are_tagged_so():
 
 
 def test_a_right_to_left_table_is_mirrored():
-    pdf = printed(table(SPANNED), language="ar")
+    pdf = measured(table(SPANNED), language="ar")
     assert find(pdf, "c").left < find(pdf, "b").left < find(pdf, "Both").left
 
 
@@ -46,7 +46,7 @@ def test_a_right_to_left_table_is_mirrored():
     ],
 )
 def test_borders_are_chosen(body, settings, has_uprights):
-    assert any(fill.width < 1 for fill in fills_of(printed(body, settings=settings))) == has_uprights
+    assert any(fill.width < 1 for fill in fills_of(measured(body, settings=settings))) == has_uprights
 
 
 def random_rows(chance, count):
@@ -72,7 +72,7 @@ def test_any_table_breaks_across_pages_under_its_header_and_loses_nothing(seed):
     rows = random_rows(random.Random(seed), 14)
     head = "{% row header=true %}{% cell columns=3 %}Heading{% endcell %}{% endrow %}\n"
     body = table(head + cells(*rows))
-    pdf = printed(body)
+    pdf = measured(body)
     words = words_of(pdf)
     assert [word.text for word in words].count("fees.") == body.count("fees.")
     assert max(word.bottom for word in words) < 841.89 - 56
@@ -89,7 +89,7 @@ def test_rows_come_from_loops_and_spans_from_data():
         "      {% if loop.first %}{% cell rows=names | length %}All{% endcell %}{% endif %}\n"
         "      {% cell %}{{ name }}{% endcell %}\n    {% endrow %}\n{% endfor %}\n"
     )
-    pdf = printed(table(rows, "1, 1"), {"names": ["{% cell %}", "", "Bo"]})
+    pdf = measured(table(rows, "1, 1"), {"names": ["{% cell %}", "", "Bo"]})
     assert page_texts(pdf)[0].startswith("All {% cell %} Bo")
     assert 'rowspan="3"' in html_of(pdf)
 

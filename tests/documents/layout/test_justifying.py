@@ -7,7 +7,7 @@ import pytest
 
 from engross.documents import render
 from engross.documents.reading import form_of, html_of
-from support.printed import PROSE, cells, fills_of, find, printed, words_of
+from support.pages import PROSE, cells, fills_of, find, measured, words_of
 from support.templates import builtin, page_texts
 from support.typesetting import passage
 
@@ -32,14 +32,14 @@ def edges(pdf):
     ids=["style", "tag", "arabic"],
 )
 def test_every_line_but_the_last_reaches_both_margins(body, settings):
-    *full, (left, right) = edges(printed(body, settings=settings))
+    *full, (left, right) = edges(measured(body, settings=settings))
     assert len(full) > 2
     assert full == [pytest.approx((LEFT, RIGHT), abs=0.6)] * len(full)
     assert right - left < RIGHT - LEFT - 5
 
 
 def test_a_line_that_the_author_ends_is_not_stretched():
-    assert edges(printed(f"Two words\\\n{PROSE * 2}", settings=JUSTIFIED))[0][1] < 120
+    assert edges(measured(f"Two words\\\n{PROSE * 2}", settings=JUSTIFIED))[0][1] < 120
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -75,13 +75,13 @@ def test_a_word_breaks_at_its_soft_hyphen_which_is_drawn_only_there():
 
 
 def test_the_html_joins_hyphenated_words_again():
-    pdf = printed(f"{{% columns 1, 3 %}}{PROSE * 2}{{% column %}}{{% endcolumns %}}", settings=JUSTIFIED)
+    pdf = measured(f"{{% columns 1, 3 %}}{PROSE * 2}{{% column %}}{{% endcolumns %}}", settings=JUSTIFIED)
     assert any(word.text[-1] in "-\xad" for word in words_of(pdf))
     assert (PROSE * 2).strip() in html_of(pdf)
 
 
 def test_text_is_underlined_struck_raised_and_lowered():
-    pdf = printed("base <u>under</u> <s>struck</s> <sup>up</sup> <sub>down</sub>")
+    pdf = measured("base <u>under</u> <s>struck</s> <sup>up</sup> <sub>down</sub>")
     base, under, struck, up, down = (find(pdf, text) for text in ("base", "under", "struck", "up", "down"))
     line, strike = fills_of(pdf)[1:3]
     assert (line.x0, line.x1, strike.x0) == pytest.approx((under.left, under.right, struck.left), abs=0.2)
@@ -95,11 +95,11 @@ def test_words_that_are_struck_out_are_no_part_of_a_choice():
     body = (
         '{% choice "a" by="b" %}I do <s>not</s> agree.{% endchoice %}{% signature "b" %}B{% endsignature %}'
     )
-    assert form_of(printed(body)).fields[0].choices[0].wording == "I do agree."
+    assert form_of(measured(body)).fields[0].choices[0].wording == "I do agree."
 
 
 def test_a_blank_is_a_line_of_its_length():
-    pdf = printed('Name {% blank "1in" %} here')
+    pdf = measured('Name {% blank "1in" %} here')
     assert fills_of(pdf)[1].width == pytest.approx(72, abs=0.2)
     assert find(pdf, "Name").right < fills_of(pdf)[1].x0 < find(pdf, "here").left - 72
 
@@ -119,7 +119,7 @@ WORDY = "Telecommunications"
     ids=["words give way", "the size gives way", "shares give way", "in a form"],
 )
 def test_a_number_is_not_broken_while_anything_else_can_give_way(body):
-    assert [word.text for word in words_of(printed(body))].count(AMOUNT) == body.count(AMOUNT)
+    assert [word.text for word in words_of(measured(body))].count(AMOUNT) == body.count(AMOUNT)
 
 
 def test_an_invoice_for_ten_crore_keeps_its_amounts_whole():

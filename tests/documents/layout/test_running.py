@@ -7,7 +7,7 @@ from engross.documents import measure, render
 from engross.documents.reading import html_of
 from engross.documents.template.uses import uses_of
 from engross.schemas.errors import InvalidTemplate
-from support.printed import PROSE, find, printed, words_of
+from support.pages import PROSE, find, measured, words_of
 from support.templates import SIGNED_BY_SCHOOL, make_template, page_texts, png, refusal
 
 LOGO = {"images/logo.png": png(size=(60, 60))}
@@ -15,7 +15,7 @@ PARTS = '[page.header]\nleft = "West"\ncentre = "Middle"\nright = "{{ side }}"'
 
 
 def test_parts_stand_at_the_left_centre_and_right():
-    pdf = printed("Text", {"side": "East"}, settings=PARTS)
+    pdf = measured("Text", {"side": "East"}, settings=PARTS)
     west, middle, east = (find(pdf, text) for text in ("West", "Middle", "East"))
     assert (west.left, middle.left + middle.right, east.right) == pytest.approx((56.7, 595.3, 538.6), abs=0.3)
     assert "<footer><p>West</p>\n<p>Middle</p>\n<p>East</p>" in html_of(pdf)
@@ -26,13 +26,13 @@ def test_parts_stand_at_the_left_centre_and_right():
     "others", ['center = "{{ a }}"', 'right = "{{ a }}"', 'center = "x"\nright = "{{ a }}"']
 )
 def test_long_parts_wrap_and_never_meet(others):
-    pdf = printed("Text", {"a": PROSE}, settings=f'[page.footer]\nleft = "{{{{ a }}}}"\n{others}')
+    pdf = measured("Text", {"a": PROSE}, settings=f'[page.footer]\nleft = "{{{{ a }}}}"\n{others}')
     assert page_texts(pdf)[0].count("fees.") == 2
 
 
 def test_a_letterhead_takes_room_from_the_first_page_alone():
     settings = '[page]\nheader = "Later"\nfirst_header = { left = "![Crest](images/logo.png){width=40mm}" }'
-    pdf = printed(
+    pdf = measured(
         "One\n{% pagebreak %}\nTwo", settings=settings + '\nfooter = "Foot"\nfirst_footer = ""', files=LOGO
     )
     assert find(pdf, "One").top > 40 * 72 / 25.4 > 60 > find(pdf, "Two").top
@@ -54,7 +54,7 @@ def test_a_landscape_section_has_wide_pages_of_its_own():
 
 
 def test_an_empty_landscape_section_leaves_no_page():
-    assert len(page_texts(printed("{% landscape %}{% if false %}x{% endif %}{% endlandscape %}"))) == 1
+    assert len(page_texts(measured("{% landscape %}{% if false %}x{% endif %}{% endlandscape %}"))) == 1
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import zxingcpp
 
 from engross.documents.reading import html_of
 from engross.schemas.errors import InvalidRequest, InvalidTemplate, LimitExceeded
-from support.printed import printed
+from support.pages import measured
 from support.templates import blocks_of, make_template, refusal, sketch
 
 PIECES = [
@@ -48,7 +48,7 @@ def test_any_value_stays_in_its_own_part_of_an_address():
 
 
 def test_a_link_reaches_the_pdf_and_the_html():
-    pdf = printed("[Pay](upi://pay?pa=school@bank&tn={{ v }})", {"v": "A 1"})
+    pdf = measured("[Pay](upi://pay?pa=school@bank&tn={{ v }})", {"v": "A 1"})
     assert [link["uri"] for link in pymupdf.open(stream=pdf)[0].get_links()] == [
         "upi://pay?pa=school@bank&tn=A%201"
     ]
@@ -57,7 +57,7 @@ def test_a_link_reaches_the_pdf_and_the_html():
 
 @pytest.mark.parametrize("value", ["upi://pay?pa=a@b&am=1.50", "శ్రీ ليلى é", "007", "AB 12"])
 def test_a_code_is_drawn_as_vectors_and_scans_as_its_value(value):
-    pdf = printed('{% qr v, width="30mm" alt="Pay here" %}', {"v": value})
+    pdf = measured('{% qr v, width="30mm" alt="Pay here" %}', {"v": value})
     page = pymupdf.open(stream=pdf)[0]
     assert not page.get_images()
     assert page.get_drawings()[1]["rect"].width == pytest.approx(30 * 72 / 25.4, abs=0.1)
@@ -88,8 +88,9 @@ def test_data_cannot_choose_the_scheme_or_host(markup):
         (InvalidRequest, "{% qr v %}", "", "text that is not empty"),
         (InvalidTemplate, '{% qr v, width="wide" %}', "x", "line 1: width: a length is"),
         (InvalidTemplate, "{% qr %}", "x", "line 1: qr takes one value"),
+        (InvalidRequest, "{% qr v %}", "a\x18", "no control character"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_what_cannot_be_followed_is_refused(kind, markup, value, fault):
     assert fault in refusal(kind, markup, {"v": value})

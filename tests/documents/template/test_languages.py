@@ -7,7 +7,7 @@ import pytest
 from engross.documents.reading import html_of
 from engross.documents.text.bidi import CONTROLS
 from engross.schemas.errors import InvalidTemplate
-from support.printed import PROSE, find, printed, words_of
+from support.pages import PROSE, find, measured, words_of
 from support.templates import refusal, sketch
 
 
@@ -39,19 +39,24 @@ def test_filters_follow_the_block_and_return_after_it():
     ]
 
 
+def test_a_block_may_open_an_item_of_a_list():
+    body = '1. a\n2. {% language "fr" %}b{% endlanguage %} more\n3. c'
+    assert sketch(body) == [[["1.", "a"], ["2.", {"fr": ["b"]}, "more"], ["3.", "c"]]]
+
+
 def test_words_are_tried_in_the_language_of_their_block():
     assert "two" in str(sketch(spoken("en", "{{ 2 | words }}"), language="ar"))
     assert "line 2" in refusal(InvalidTemplate, spoken("ar", "{% if false %}{{ 2 | words }}{% endif %}"))
 
 
 def test_a_block_has_its_own_direction_and_tag():
-    pdf = printed(spoken("ar", "{{ n }}") + "{{ n + 1 }}", {"n": 41})
+    pdf = measured(spoken("ar", "{{ n }}") + "{{ n + 1 }}", {"n": 41})
     assert find(pdf, "41").left > 500 > 100 > find(pdf, "42").left
     assert '<section lang="ar" dir="rtl">' in html_of(pdf)
 
 
 def test_long_translations_run_on_across_pages_with_even_lines():
-    pdf = printed(
+    pdf = measured(
         f"{PROSE * 9}\n\n" + beside(f"Start {PROSE * 30}", spoken("fr", f"## Début\n\n{PROSE * 40}"))
     )
     assert find(pdf, "Start").page == find(pdf, "Début").page == 1

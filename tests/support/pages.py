@@ -22,7 +22,7 @@ class Word(NamedTuple):
     text: str
 
 
-def printed(body, data=None, **options):
+def measured(body, data=None, **options):
     """It has the school's signature at its end, and has passed `measure`."""
     pdf = render(make_template(body + SIGNED_BY_SCHOOL, **options), data or {})
     measure(pdf)
