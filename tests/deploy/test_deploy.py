@@ -29,8 +29,8 @@ def first_column(heading):
 
 
 def codes(family=EngrossError):
-    kinds = family.__subclasses__()
-    return {code for kind in kinds for code in codes(kind)} if kinds else {family.__name__}
+    found = {code for kind in family.__subclasses__() for code in (kind.__name__, *codes(kind))}
+    return found - {"BadInput", "Failure", "Transient"}
 
 
 def metric_names():

@@ -167,9 +167,10 @@ async def test_a_sheet_is_checked_issued_and_downloaded_and_a_dropped_pdf_is_ver
     await button(page, "Check the sheet").click()
     await expect(page.get_by_role("heading", level=1)).to_contain_text("<marquee>.csv")
     await expect(page.get_by_text(re.compile("Row 3, column .*Fee"))).to_be_visible()
+    await expect(page.get_by_text("U+4E2D")).to_be_visible()
     assert await site.contracts.list() == []
 
-    await button(page, "Issue 3 contracts").click()
+    await button(page, "Issue 2 contracts").click()
     async with page.expect_download() as download:
         await link(page, "Download all PDFs").click()
     with zipfile.ZipFile(await (await download.value).path()) as archive:
@@ -179,7 +180,9 @@ async def test_a_sheet_is_checked_issued_and_downloaded_and_a_dropped_pdf_is_ver
     async with serving(site) as second:
         assert "Partly signed" in (await (await second.console()).get(page.url.removeprefix(front.url))).text
 
-    await link(page, "See the job").click()
+    failing = await site.contracts.submit("agreement", sample(student="中"))
+    await site.contracts.wait(failing.job_id)
+    await page.goto(f"{HOME}/contracts/{failing.job_id}")
     await expect(page.get_by_text("U+4E2D").first).to_be_visible()
     await button(page, "Replay").click()
     await expect(page.get_by_role("row", name="render 2 MissingGlyph")).to_be_visible()
