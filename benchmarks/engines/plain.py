@@ -8,6 +8,7 @@ import re
 from dataclasses import asdict
 from hashlib import sha256
 from io import BytesIO
+from itertools import chain
 
 from fontTools.ttLib import TTFont
 from PIL import Image
@@ -96,7 +97,11 @@ def _words(spans):
 
 
 def _running(running):
-    return re.split(f"({PAGE}|{PAGES})", _words(running(int(PAGE), int(PAGES)))) if running else []
+    if not running:
+        return []
+    blocks = chain.from_iterable(running(int(PAGE), int(PAGES)).values())
+    words = " ".join(_words(block.text) for block in blocks if isinstance(block, tree.Paragraph))
+    return re.split(f"({PAGE}|{PAGES})", words)
 
 
 def _shares(widths):
