@@ -39,8 +39,11 @@ async def main(options):
             while (await engross.contracts.status(key)).parties[0].state != "signed":  # noqa: ASYNC110
                 await asyncio.sleep(0.005)
 
-        async def leave_waiting():
-            await invite(await issue())
+        async def leave_waiting(many):
+            keys = [f"k{next(numbers)}" for _ in range(many)]
+            batch = await engross.contracts.submit_many("trip", {key: trip(student=key) for key in keys})
+            await engross.batches.wait(batch.batch_id)
+            await per_second(lambda: invite(keys.pop()), many, at_once=8)
 
         async def sweep():
             await temporal.execute_workflow("Sweep", id=f"sweep-{uuid.uuid4()}", task_queue="contracts")
@@ -63,7 +66,7 @@ async def main(options):
             results[f"{waiting} waiting"] = await costs(worker)
             for wanted in (min(FULL_CACHE, options.waiting), options.waiting):
                 if wanted > waiting:
-                    await per_second(leave_waiting, wanted - waiting, at_once=8)
+                    await leave_waiting(wanted - waiting)
                     waiting = wanted
                     results[f"{waiting} waiting"] = await costs(worker)
         print(json.dumps(results, indent=2))
