@@ -178,6 +178,7 @@ async def test_an_upload_that_lands_after_its_job_was_erased_is_erased_too(worki
     assert await working.contracts.status("k") == erased
 
 
+@pytest.mark.slow
 async def test_no_file_of_a_running_embedded_stack_keeps_a_trace(tmp_path):
     home = tmp_path / "home"
     async with Engross(Settings(home=home)) as engross:

@@ -119,6 +119,7 @@ def test_a_read_only_home_is_read_and_writing_to_it_is_explained(issued, tmp_pat
     assert "is read-only" in home.run(*BOUND_BY_MODES, *ISSUE, "--key", "new", code=4)[1]
 
 
+@pytest.mark.slow
 def test_a_read_only_home_of_an_earlier_release_is_read_too(tmp_path):
     home = Home(tmp_path)
     releases.unpack(releases.FOLDER / "0.1.0", "sqlite-folder", home.path)

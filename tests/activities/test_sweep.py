@@ -55,6 +55,7 @@ async def all_signed(site, keys):
 
 
 @pytest.mark.postgresql_only
+@pytest.mark.slow
 async def test_jobs_whose_run_was_terminated_lost_or_never_started_are_resumed(site):
     site.alter(resume_jobs, instead=chores(site, page_size=2, settling_seconds=3600).resume_jobs)
     gate, started = Gate(), ["terminated", "lost", "alive"]

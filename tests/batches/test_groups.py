@@ -79,6 +79,7 @@ async def test_keys_are_bound_on_return_and_a_refusal_holds_up_no_other(site):
     assert (job.status, job.workflow_id.startswith("group/")) == ("signed", True)
 
 
+@pytest.mark.slow
 async def test_a_job_that_fails_or_drags_leaves_its_group_and_is_found_by_its_key(site):
     class Dragging:
         measure = site.renderer.measure
@@ -144,6 +145,7 @@ async def test_a_group_waits_out_an_outage_together_and_is_disbanded_if_it_lasts
 
 
 @pytest.mark.sqlite_only
+@pytest.mark.slow
 async def test_ctrl_c_stops_a_batch_and_the_same_sheet_then_does_what_is_left_under_a_new_version(
     site, tmp_path
 ):
@@ -272,6 +274,7 @@ async def test_erasure_and_retention_reach_a_batchs_rows(working, tmp_path):
 
 
 @pytest.mark.sqlite_only
+@pytest.mark.slow
 async def test_a_single_contract_waits_for_no_batch_and_schools_take_turns(site):
     gate, order, other = Gate(), [], site.engross.acting("southbank")
 

@@ -47,6 +47,7 @@ async def test_a_bundle_made_without_the_key_proves_one_contract_to_an_outsider(
 
 
 @pytest.mark.sqlite_only
+@pytest.mark.slow
 async def test_a_correction_and_a_withdrawal_show_in_status_verify_and_the_bundle(working, tmp_path):
     old, pdf, data = await working.issue("k"), tmp_path / "k.pdf", tmp_path / "data.json"
     issued = await working.contracts.download("k")

@@ -178,6 +178,7 @@ class JobLife(RuleBasedStateMachine):
         assert self.finish(self.engross.audit.verify()).fault is None
 
 
+@pytest.mark.slow
 async def test_any_order_of_submitting_failing_cancelling_replaying_and_withdrawing_ends_as_modelled(site):
     renderer, loop, numbers = QuickRenderer(site.renderer), asyncio.get_running_loop(), itertools.count()
     manifest = site.stores.versions.stage(await site.engross.templates.files("agreement"))

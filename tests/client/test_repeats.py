@@ -67,6 +67,7 @@ async def test_a_replay_cannot_sign_what_was_issued_again_meanwhile(site, tmp_pa
     assert (result.status, live.job_id in result.refusal.message) == ("cancelled", True)
 
 
+@pytest.mark.slow
 async def test_a_sheet_under_another_term_or_none_is_signed_once_unless_asked(working, tmp_path):
     # Rows 1 and 2 have the same data, and are two contracts.
     sheet, out = write_csv(tmp_path, HEADER, pupil(1), pupil(2), pupil(3, 100)), tmp_path / "out"
@@ -88,6 +89,7 @@ async def test_a_sheet_under_another_term_or_none_is_signed_once_unless_asked(wo
 
 
 @pytest.mark.sqlite_only
+@pytest.mark.slow
 async def test_a_batch_delivers_each_rows_current_contract_and_leaves_void_ones_out(working, tmp_path):
     rows, out = [pupil(1, 100), pupil(2, 200), pupil(3, 300), pupil(4, 400)], tmp_path / "out"
     await batch(working, write_csv(tmp_path, HEADER, *rows), out)

@@ -69,7 +69,8 @@ def test_each_alert_fires_when_it_should_and_reads_metrics_that_exist():
 def test_the_compose_file_needs_its_secrets_and_gives_engross_commands_and_settings_that_exist(tmp_path):
     example = DEPLOY / ".env.example"
     assert "set it in .env" in compose(example).stderr
-    (tmp_path / ".env").write_text(example.read_text().replace("=\n", "=given\n"))
+    mail = "PUBLIC_URL=https://sign.example.org\nSMTP_URL=smtp://mail.example.org\nMAIL_FROM=a@example.org\n"
+    (tmp_path / ".env").write_text(example.read_text().replace("=\n", "=given\n") + mail)
     services = json.loads(compose(tmp_path / ".env").stdout)["services"]
 
     for name in ("contracts", "previews", "web"):

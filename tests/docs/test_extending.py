@@ -44,6 +44,7 @@ async def test_a_child_workflow_gives_its_parent_the_contract_or_the_error_code(
     assert await run("enrol.py") == "not signed: KeyConflict"
 
 
+@pytest.mark.slow
 async def test_a_worker_of_ones_own_signs_with_its_signer(run, site, tmp_path):
     assert await run("own_worker.py") == "signed, signatures: 1"
 
@@ -51,6 +52,7 @@ async def test_a_worker_of_ones_own_signs_with_its_signer(run, site, tmp_path):
     assert job.signing_identity == open_signer(tmp_path / "key.p12").identity
 
 
+@pytest.mark.slow
 async def test_what_its_renderer_refuses_is_not_signed(run):
     assert await run("own_worker.py", MAX_PAGES="1") == "LayoutFault, signatures: 0"
 

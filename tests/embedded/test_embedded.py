@@ -25,6 +25,7 @@ def test_two_first_commands_at_the_same_moment_share_one_stack_and_one_contract(
     assert stat.S_IMODE(home.path.stat().st_mode) == 0o700
 
 
+@pytest.mark.slow
 def test_a_job_left_by_no_wait_is_finished_by_the_next_start(home):
     out, err = home.run(*ISSUE, "--key", "k", "--no-wait")
     assert json.loads(out)["status"] == "queued"
@@ -40,6 +41,7 @@ def test_a_job_left_by_no_wait_is_finished_by_the_next_start(home):
     finish(worker)
 
 
+@pytest.mark.slow
 def test_the_stack_stops_when_its_last_user_is_killed_and_refuses_other_settings_meanwhile(home):
     dev = home.start(*ENGROSS, "dev", "--json", "--port", "0")
     assert dev.stdout.readline()

@@ -3,12 +3,15 @@
 import json
 import signal
 
+import pytest
+
 from support import keys
 from support.homes import finish
 from support.sheets import write_csv
 from support.site import AGREEMENT, ENGROSS, sample
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_a_batch_a_kill_does_not_and_only_its_key_resumes_it(home):
     real = {
         "ENGROSS_SIGNING_KEY": str(keys.issue().pkcs12(home.folder)),

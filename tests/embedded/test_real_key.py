@@ -35,6 +35,7 @@ async def outcome(client, workflow, argument, name):
         return failure.cause.type
 
 
+@pytest.mark.slow
 def test_a_job_left_under_a_real_key_waits_for_it_and_a_refusal_binds_nothing(home, real):
     home.run(*ISSUE, "--key", "k", "--no-wait", **real)
     if json.loads(home.run(*ENGROSS, "status", "k", "--json")[0])["status"] != "signed":

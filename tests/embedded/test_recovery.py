@@ -31,6 +31,7 @@ def start_serving(home, **variables):
     return serve, lambda: http.get("/healthz").status_code
 
 
+@pytest.mark.slow
 def test_each_part_that_is_killed_comes_back_at_the_same_address_and_health_says_so(home):
     serve, health = start_serving(home)
     address = Stack.read(home.path).address
@@ -46,6 +47,7 @@ def test_each_part_that_is_killed_comes_back_at_the_same_address_and_health_says
     finish(serve)
 
 
+@pytest.mark.slow
 def test_a_stack_that_cannot_come_back_says_why_and_admits_no_other_key(home):
     key = keys.issue("Ours").pkcs12(home.folder)
     serve, health = start_serving(home, ENGROSS_SIGNING_KEY=str(key), ENGROSS_SIGNING_PASSWORD=keys.PASSWORD)
@@ -62,6 +64,7 @@ def test_a_stack_that_cannot_come_back_says_why_and_admits_no_other_key(home):
     finish(serve)
 
 
+@pytest.mark.slow
 def test_a_waiting_issue_outlasts_its_keeper(home):
     issue = home.start(*ISSUE)
     log = home.path / "stack.log"
@@ -70,6 +73,7 @@ def test_a_waiting_issue_outlasts_its_keeper(home):
     assert json.loads(finish(issue)[0])["status"] == "signed"
 
 
+@pytest.mark.slow
 def test_a_home_starts_after_kills_at_each_stage_of_its_first_start(home):
     moments = random.Random(14)
     for appearing in ("records.db", "stack.json", "temporal.db", "development-key.lock"):

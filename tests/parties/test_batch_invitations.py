@@ -14,6 +14,7 @@ def command(folder, *students):
     return "batch", "trip", rows, "--key-column", "student", "--out", folder / "out", "--json"
 
 
+@pytest.mark.slow
 async def test_running_again_invites_nobody_twice_and_delivers_the_newest_revision(
     working, mailbox, tmp_path
 ):

@@ -132,6 +132,7 @@ async def test_a_step_that_is_cut_off_before_or_after_any_write_seals_once(worki
 
 
 @pytest.mark.sqlite_only
+@pytest.mark.slow
 async def test_steps_that_are_cut_off_at_any_write_invite_remind_and_expire_once(
     working, mailbox, webhook, monkeypatch
 ):

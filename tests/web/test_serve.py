@@ -64,6 +64,7 @@ async def is_signed(engross, key):
     return (await engross.contracts.status(key)).status == "signed"
 
 
+@pytest.mark.slow
 async def test_dev_tells_a_newcomer_how_to_get_in_with_a_key_that_ends_with_it(tmp_path):
     settings = Settings(home=tmp_path / "home")
     async with running("dev", settings, tmp_path / "log") as told, client_for(told["url"]) as http:

@@ -57,6 +57,7 @@ async def test_every_workflow_has_recorded_histories_and_all_of_them_replay(serv
 
 
 @pytest.mark.sqlite_only
+@pytest.mark.slow
 async def test_no_workflow_reads_a_clock_or_anything_else_that_the_sandbox_forbids(served):
     strict = Replayer(**served | {"workflow_runner": SandboxedWorkflowRunner()})
     for file in FILES:

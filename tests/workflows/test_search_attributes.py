@@ -60,6 +60,7 @@ async def has_one(site, query):
     return await eventually(is_found)
 
 
+@pytest.mark.slow
 async def test_in_a_browser_an_operator_finds_a_failure_reads_why_and_cancels_a_job(site, page):
     async with site.worker():
         await site.issue("signed")

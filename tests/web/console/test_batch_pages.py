@@ -76,6 +76,7 @@ async def test_the_page_lists_the_rows_to_look_at_and_says_done_only_if_there_ar
 
 
 @pytest.mark.sqlite_only
+@pytest.mark.slow
 async def test_checking_again_piles_up_no_batches_and_spares_those_that_were_started(front, site, check):
     console = await front.console()
     started = await check(console, pupil(1))

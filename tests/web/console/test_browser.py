@@ -48,6 +48,7 @@ async def press(page, target):
     await page.keyboard.press("Enter")
 
 
+@pytest.mark.slow
 async def test_by_keyboard_alone_a_mistake_is_found_kept_corrected_approved_and_published(page, front, site):
     await site.engross.schools.set(require_approval=True)
     await sign_in(page, (await front.key("author", holder="Meera")).key)

@@ -263,6 +263,7 @@ async def test_a_link_that_cannot_sign_says_why_and_whom_to_ask(page, site, chec
     await expect(guardian.find("heading", "unknown.title")).to_be_visible()
 
 
+@pytest.mark.slow
 async def test_a_clerk_invites_corrects_withdraws_and_records_a_signature_on_paper(
     browser, front, site, mailbox, check
 ):
