@@ -4,6 +4,7 @@ import asyncio
 import io
 import json
 import os
+import re
 import sys
 import time
 import uuid
@@ -26,6 +27,8 @@ from support.environment import environment_of
 SCHOOL = "northfield"
 AGREEMENT = Path(__file__).parents[1] / "cases" / "agreement"
 ENGROSS = [sys.executable, "-P", "-m", "engross.cli"]
+_LOG_LINE = re.compile(r"\d{4}-\d\d-\d\d [\d:]{8} \[[a-z]+ *\] .*\n")
+"""From a worker in the test's own process, which shares its standard output with a command."""
 
 
 def sample(name="short", **changes):
@@ -110,7 +113,7 @@ class Site:
             redirect_stderr(io.StringIO()) as err,
         ):
             code = await asyncio.to_thread(cli.execute, tokens)
-        return Outcome(code, out.getvalue(), err.getvalue())
+        return Outcome(code, _LOG_LINE.sub("", out.getvalue()), err.getvalue())
 
     async def publish(self, folder=AGREEMENT):
         """Publish without the checks that a user's publish makes."""
