@@ -7,6 +7,7 @@ import pytest
 from engross.processes.renderer import ChildRenderer
 from engross.settings import Settings
 from support import keys
+from support.parties import MailServer
 from support.servers import MinIO, Postgres, Temporal
 from support.site import Site, new_namespace
 
@@ -37,6 +38,14 @@ async def renderer():
     shared = ChildRenderer(Settings(), 2)
     yield shared
     await shared.close()
+
+
+@pytest.fixture
+async def mailbox():
+    server = MailServer()
+    await server.start()
+    yield server
+    server.stop()
 
 
 @pytest.fixture(params=STORAGE_PAIRS)

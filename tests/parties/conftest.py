@@ -2,15 +2,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 
-from support.parties import TRIP, MailServer
-
-
-@pytest.fixture
-async def mailbox():
-    server = MailServer()
-    await server.start()
-    yield server
-    server.stop()
+from support.parties import TRIP
 
 
 @pytest.fixture

@@ -1,15 +1,7 @@
 import pytest
 
 from support.front import serving
-from support.parties import TRIP, MailServer
-
-
-@pytest.fixture
-async def mailbox():
-    server = MailServer()
-    await server.start()
-    yield server
-    server.stop()
+from support.parties import TRIP
 
 
 @pytest.fixture
